@@ -1,0 +1,24 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test
+
+demo: .venv/.samples
+	$(BIN)/python tools/gallery.py --out=out/gallery.png
+
+test: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+# One stamp for each extra, so that a change to the dependencies installs them again.
+.venv/.samples .venv/.dev: .venv/.%: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+# The shape network's teacher, which cannot share an environment with TensorFlow.
+.venv-teacher:
+	$(PYTHON) -m venv $@
+	$@/bin/python -m pip install --quiet mediapipe==0.10.21 tqdm

@@ -1,0 +1,51 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import numpy as np
+import pytest
+from matplotlib import cbook
+from skimage import data
+
+import tf_pose3d
+from tf_pose3d import photos
+from tf_pose3d.store import Store
+
+hypothesis.settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=25, database=None
+)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def weights():
+    return Store()
+
+
+@pytest.fixture(scope="session")
+def layout(weights):
+    return weights.layout
+
+
+@pytest.fixture(scope="session")
+def editor():
+    return tf_pose3d.load()
+
+
+@pytest.fixture(scope="session")
+def collins():
+    """A smiling, nearly frontal face without glasses, 256 px square."""
+    return np.ascontiguousarray(data.astronaut()[:256, 96:352])
+
+
+@pytest.fixture(scope="session")
+def hopper():
+    """A frontal face with glasses and a closed mouth."""
+    return photos.read(Path(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))).rgb
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if "TF_POSE3D_DATA" not in os.environ:
+        pytest.skip("TF_POSE3D_DATA does not name the folder of data sets")
+    return Path(os.environ["TF_POSE3D_DATA"])

@@ -1,0 +1,74 @@
+"""The attributes that can be edited. The command line reads this without loading TensorFlow."""
+
+import dataclasses
+import re
+from collections.abc import Iterable
+
+from tf_pose3d.errors import InputError
+
+MAX_STRENGTH = 2.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Attribute:
+    """Where an attribute lies in the UV map, and how its generators may change it."""
+
+    name: str
+    region: str  # what may change (Figure 5), by its name in geometry/regions.py
+    window: tuple[int, int, int, int]  # top, left, bottom, right of the texels the networks see
+    size: tuple[int, int]  # the height and width they see them at, in multiples of 16
+    aliases: tuple[str, ...] = ()
+    # The window is on the left, and serves the right in mirror image: two lenses then match, and
+    # each photo gives two examples at half the cost.
+    mirrored: bool = False
+    spared: str | None = None  # a region inside `region` that is neither changed nor judged
+    colour_from: str = "cheeks"  # the region whose colour new paint starts from
+    tints: bool = False  # Adding only filters the colours that are there, so their detail stays.
+    moves_shape: bool = False
+
+
+ATTRIBUTES = (
+    Attribute("sunglasses", "eyes", (56, 0, 152, 144), (80, 128), mirrored=True),
+    Attribute("glasses", "eyes", (56, 0, 152, 144), (80, 144), ("eyeglasses",), mirrored=True),
+    Attribute(
+        "lipstick", "lips", (156, 80, 220, 176), (64, 96), ("wearing_lipstick",),
+        spared="teeth", tints=True,
+    ),
+    Attribute(
+        "stubble", "jaw", (136, 8, 252, 144), (96, 112), ("5_o_clock_shadow",),
+        mirrored=True, spared="mouth", tints=True,
+    ),
+    Attribute(
+        "smile", "cheeks_and_mouth", (132, 48, 228, 144), (96, 96), ("smiling",),
+        mirrored=True, moves_shape=True,
+    ),
+    Attribute("bangs", "forehead", (0, 16, 120, 240), (64, 160), ("fringe",), colour_from="hair"),
+)  # fmt: skip
+NAMES = tuple(attribute.name for attribute in ATTRIBUTES)
+
+
+def normalise(name: str) -> str:
+    """Returns a name in lower case, its words joined by underscores."""
+    return "_".join(re.findall(r"[^\W_]+", name.casefold()))
+
+
+def find(name: str) -> Attribute:
+    for attribute in ATTRIBUTES:
+        if normalise(name) in (attribute.name, *attribute.aliases):
+            return attribute
+    raise InputError(f"unknown attribute {name!r}; the known ones are {', '.join(NAMES)}")
+
+
+def code(add: str | Iterable[str], remove: str | Iterable[str], strength: float) -> list[float]:
+    """Returns a number for each attribute: `strength` to add it, minus that to remove it, or 0."""
+    if not 0 <= strength <= MAX_STRENGTH:
+        raise InputError(f"strength must be from 0 to {MAX_STRENGTH:g}, not {strength}")
+    added, removed = _named(add), _named(remove)
+    if both := added & removed:
+        raise InputError(f"cannot both add and remove {', '.join(sorted(both))}")
+    return [strength * ((name in added) - (name in removed)) for name in NAMES]
+
+
+def _named(names: str | Iterable[str]) -> set[str]:
+    listed = names if isinstance(names, str) else ",".join(names)
+    return {find(name.strip()).name for name in listed.split(",") if name.strip()}

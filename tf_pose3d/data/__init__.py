@@ -1,0 +1,1 @@
+"""Readers of data sets, the record format, and the trainers' input pipelines."""

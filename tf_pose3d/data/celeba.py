@@ -1,0 +1,66 @@
+"""CelebA (Liu, Luo, Wang and Tang, 2015) in its makers' layout."""
+
+import math
+from pathlib import Path
+
+import tensorflow as tf
+
+from tf_pose3d.errors import InputError
+from tf_pose3d.geometry import expression, regions
+from tf_pose3d.geometry.layout import Layout
+
+PHOTOS = "img_align_celeba"
+LABELS = "list_attr_celeba.txt"
+FACE_BOX = (40.0, 68.0, 138.0, 182.0)  # Every photo is aligned, so none needs the detector.
+NOTE = (
+    "sunglasses, glasses, lipstick, stubble, smile and bangs are model-labelled: derived from "
+    "CelebA's own labels and from measures of the UV map. The other labels are CelebA's."
+)
+
+_SPLITS = ("train", "validation", "test")
+
+
+def splits(root: Path) -> dict[str, str]:
+    """Returns each photo's official split, by its path under `root`."""
+    path = root / "list_eval_partition.txt"
+    try:
+        rows = [line.split() for line in path.read_text().splitlines() if line.strip()]
+        return {f"{PHOTOS}/{name}": _SPLITS[int(split)] for name, split in rows}
+    except (OSError, ValueError, IndexError) as error:
+        raise InputError(f"{path}: not CelebA's list of splits ({error})") from error
+
+
+def clear_cases(
+    labels: dict[str, tf.Tensor], texture: tf.Tensor, shape: tf.Tensor, layout: Layout
+) -> dict[str, tf.Tensor]:
+    """Derives our attributes' labels from CelebA's, a texture and its frontal shape.
+
+    A face is 1 or 0 only if it is a clear case, and NaN otherwise: CelebA has one label for glasses
+    and sunglasses, and calls most bare-looking lips lipstick.
+    """
+
+    def colour(weights: tf.Tensor) -> tf.Tensor:
+        return regions.mean_colour(texture, weights) + 0.02
+
+    def case(having: tf.Tensor, without: tf.Tensor) -> tf.Tensor:
+        clear = (having | without) & ~has["blurry"]
+        return tf.where(clear, tf.cast(having, tf.float32), math.nan)
+
+    has = {name: value > 0 for name, value in labels.items()}
+    cheeks = colour(regions.mask(layout, "cheeks"))
+    clarity = tf.reduce_mean(colour(regions.mask(layout, "lenses"))) / tf.reduce_mean(cheeks)
+    lips = colour(regions.mask(layout, "mouth") * (1 - regions.mask(layout, "teeth"))) / cheeks
+    redness = tf.math.log(lips[0] / lips[1])
+    gap = expression.mouth_gap(shape)
+    worn, shadow = has["eyeglasses"], has["5_o_clock_shadow"]
+    hair_shows = ~(has["wearing_hat"] | has["bald"])
+    return {
+        "sunglasses": case(worn & (clarity < 0.48), ~worn | (clarity > 0.75)),
+        "glasses": case(worn & (clarity > 0.6), ~worn),
+        "lipstick": case(
+            has["wearing_lipstick"] & (redness > 0.33), ~has["wearing_lipstick"] & (redness < 0.25)
+        ),
+        "stubble": case(shadow & ~has["no_beard"], ~shadow & has["no_beard"]),
+        "smile": case(has["smiling"] & (gap > 0.1) & (gap < 0.2), ~has["smiling"]),
+        "bangs": case(has["bangs"] & hair_shows, ~has["bangs"] & hair_shows),
+    }

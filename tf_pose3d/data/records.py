@@ -1,0 +1,128 @@
+"""Sharded TFRecords and their manifest. records/README.md describes the format."""
+
+import dataclasses
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from types import TracebackType
+
+import numpy as np
+import tensorflow as tf
+
+from tf_pose3d import files
+from tf_pose3d.errors import InputError
+from tf_pose3d.geometry import landmarks
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+SHARD_SIZE = 1000
+
+Value = bytes | str | np.ndarray
+
+_BYTES = tf.io.FixedLenFeature([], tf.string)
+_POINTS = tf.io.FixedLenFeature([landmarks.POINTS, 3], tf.float32)
+
+
+@dataclasses.dataclass
+class Manifest:
+    kind: str  # "faces" for the two GANs, "shapes" for the shape network
+    layout: str
+    attributes: list[str] = dataclasses.field(default_factory=list)
+    counts: dict[str, int] = dataclasses.field(default_factory=dict)
+    shards: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict)
+    skipped: dict[str, str] = dataclasses.field(default_factory=dict)
+    notes: list[str] = dataclasses.field(default_factory=list)
+    format_version: int = FORMAT_VERSION
+
+    def schema(self) -> dict[str, tf.io.FixedLenFeature]:
+        if self.kind == "shapes":
+            return {"name": _BYTES, "photo": _BYTES, "points": _POINTS, "group": _BYTES}
+        return {
+            "name": _BYTES,
+            "texture": _BYTES,
+            "visibility": _BYTES,
+            "points": _POINTS,
+            "angles": tf.io.FixedLenFeature([3], tf.float32),
+            "labels": tf.io.FixedLenFeature([len(self.attributes)], tf.float32, None),
+        }
+
+
+def _feature(value: Value) -> tf.train.Feature:
+    if isinstance(value, np.ndarray):
+        return tf.train.Feature(float_list=tf.train.FloatList(value=value.ravel().tolist()))
+    return tf.train.Feature(bytes_list=tf.train.BytesList(value=[tf.compat.as_bytes(value)]))
+
+
+class Writer:
+    """Writes records split by split. The manifest comes last, so its presence means 'complete'."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        if (folder / MANIFEST).exists():
+            raise InputError(f"{folder}: already holds records; choose another folder")
+        self.folder, self.manifest = folder, manifest
+        self._pending: dict[str, list[bytes]] = {}
+
+    def add(self, split: str, values: Mapping[str, Value]) -> None:
+        features = tf.train.Features(feature={k: _feature(v) for k, v in values.items()})
+        pending = self._pending.setdefault(split, [])
+        pending.append(tf.train.Example(features=features).SerializeToString())
+        if len(pending) == SHARD_SIZE:
+            self._flush(split)
+
+    def _flush(self, split: str) -> None:
+        shards, pending = self.manifest.shards.setdefault(split, {}), self._pending.pop(split)
+        shard = self.folder / f"{split}-{len(shards):05d}.tfrecord"
+        with files.atomic(shard) as path, tf.io.TFRecordWriter(str(path)) as writer:
+            for record in pending:
+                writer.write(record)
+        shards[shard.name] = shard.stat().st_size
+        self.manifest.counts[split] = self.manifest.counts.get(split, 0) + len(pending)
+
+    def __enter__(self) -> "Writer":
+        return self
+
+    def __exit__(self, kind: type | None, error: object, trace: TracebackType | None) -> None:
+        if kind is None:
+            for split in list(self._pending):
+                self._flush(split)
+            with files.atomic(self.folder / MANIFEST) as path:
+                path.write_text(json.dumps(dataclasses.asdict(self.manifest), indent=1))
+
+
+class Records:
+    """A folder of records, checked against its manifest and against the layout in use."""
+
+    def __init__(self, folder: Path, kind: str, layout: str) -> None:
+        path = folder / MANIFEST
+        try:
+            fields = json.loads(path.read_text())
+            if fields["format_version"] != FORMAT_VERSION:
+                raise InputError(f"{path}: format {fields['format_version']} needs a newer release")
+            self.manifest = Manifest(**fields)
+        except (OSError, json.JSONDecodeError, KeyError, TypeError) as error:
+            raise InputError(f"{path}: not a manifest of records ({error})") from error
+        if self.manifest.kind != kind:
+            raise InputError(f"{path}: holds records of {self.manifest.kind}, not of {kind}")
+        if self.manifest.layout != layout:
+            raise InputError(f"{path}: made for UV layout {self.manifest.layout}, not {layout}")
+        if not self.manifest.counts.get("train"):
+            raise InputError(f"{path}: lists no training records")
+        self.folder = folder
+
+    def _shards(self, split: str) -> Iterator[str]:
+        for name, size in self.manifest.shards[split].items():
+            shard = self.folder / name
+            if not shard.is_file() or shard.stat().st_size != size:
+                raise InputError(f"{shard}: missing or truncated; it should have {size} bytes")
+            yield str(shard)
+
+    def read(self, split: str) -> tf.data.Dataset:
+        """Returns a split's records in order, parsed, with their images still encoded."""
+        schema = self.manifest.schema()
+        dataset = tf.data.TFRecordDataset(list(self._shards(split)))
+        return dataset.map(lambda record: tf.io.parse_single_example(record, schema))
+
+    @property
+    def preview_split(self) -> str:
+        """The split to draw sample pictures from: faces not trained on, if there are any."""
+        return "validation" if "validation" in self.manifest.counts else "train"

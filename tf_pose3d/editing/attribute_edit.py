@@ -1,0 +1,94 @@
+"""Runs 3DA-GAN's networks for one attribute on a completed texture."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from tf_pose3d.attributes import Attribute
+from tf_pose3d.editing.window import Window
+from tf_pose3d.geometry import expression, landmarks, regions, sampling
+from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE, grid_uv
+from tf_pose3d.networks.attribute_generator import STYLE_SIZE, STYLES
+from tf_pose3d.networks.discriminator import PRESENCE
+from tf_pose3d.store import Store
+
+# An edit fades out between these logits of the face already being as asked.
+_ALREADY_SO = (2.5, 4.5)
+
+
+class Edit(NamedTuple):
+    """A change to a face: colours become `keep * colour + paint`, and the mesh moves."""
+
+    keep: tf.Tensor  # [256, 256, 3]
+    paint: tf.Tensor  # [256, 256, 3]
+    motion: tf.Tensor  # [V, 3], in the reference's frame
+
+    @classmethod
+    def none(cls) -> "Edit":
+        size = (MAP_SIZE, MAP_SIZE, 3)
+        return cls(tf.ones(size), tf.zeros(size), tf.zeros([GRID_SIZE**2, 3]))
+
+    def apply(self, texture: tf.Tensor) -> tf.Tensor:
+        return tf.clip_by_value(self.keep * texture + self.paint, 0.0, 1.0)
+
+    def then(self, other: "Edit") -> "Edit":
+        paint = other.keep * self.paint + other.paint
+        return Edit(other.keep * self.keep, paint, self.motion + other.motion)
+
+
+class AttributeEditor(tf.Module):
+    def __init__(self, attribute: Attribute, weights: Store) -> None:
+        super().__init__()
+        self.window = Window(attribute, weights.layout)
+        self.add, self.remove, self.discriminator = (
+            weights.load(name, build) for name, build in self.window.builders().items()
+        )
+        self.findings = self.add.get_layer("findings")
+
+    @tf.function(
+        input_signature=[
+            tf.TensorSpec([MAP_SIZE, MAP_SIZE, 3]),
+            tf.TensorSpec([landmarks.POINTS, 3]),
+            tf.TensorSpec([]),
+            tf.TensorSpec([]),
+            tf.TensorSpec([], tf.int32),
+        ]
+    )
+    def __call__(
+        self,
+        texture: tf.Tensor,
+        shape: tf.Tensor,
+        yaw: tf.Tensor,
+        strength: tf.Tensor,
+        seed: tf.Tensor,
+    ) -> Edit:
+        """Adds the attribute to a texture and its frontal shape; a negative strength removes it."""
+        window, findings = self.window, self.findings
+        cuts = window.cut(texture, yaw)
+        verdicts = self.discriminator((cuts["texture"] * window.judged, cuts["view"]))[1]
+        presence = tf.reduce_sum(verdicts[:, 0, PRESENCE] * tf.nn.softmax(cuts["view"][:, 0]))
+        strength *= 1 - sampling.smoothstep(presence * tf.sign(strength), *_ALREADY_SO)
+
+        style = tf.gather(findings.styles, seed % STYLES)
+        inputs = {**cuts, "style": tf.broadcast_to(style, [len(cuts["view"]), STYLE_SIZE])}
+
+        def layers(generator: tf.Module) -> tuple[tf.Tensor, tf.Tensor]:
+            outputs = generator(inputs)
+            return outputs["keep"] * tf.ones(3), outputs["paint"]
+
+        keep, paint = tf.cond(strength > 0, lambda: layers(self.add), lambda: layers(self.remove))
+        amount, before = tf.abs(strength), cuts["texture"]
+        after = before + amount * (keep * before + paint - before)
+        # Past strength 1, a negative `keep` would print the photo's detail in reverse.
+        keep = tf.maximum(1 + amount * (keep - 1), 0.0)
+        change = window.paste(tf.concat([keep - 1, after - keep * before], axis=-1))
+
+        motion = Edit.none().motion
+        if window.attribute.moves_shape:
+            # The mesh's rim holds still, so the face stays joined to the photo around it.
+            free = regions.mask(window.layout, "lower_face")
+            offset = expression.offset(shape, tf.convert_to_tensor(findings.motion), strength)
+            motion = window.layout.mesh(offset) * sampling.bilinear(
+                free, grid_uv(GRID_SIZE) * MAP_SIZE
+            )
+        return Edit(1 + change[..., :3], change[..., 3:], motion)

@@ -1,0 +1,34 @@
+"""Texture completion: TC-GAN's generator, at its own size, applied to a full-size map."""
+
+import keras
+import tensorflow as tf
+
+from tf_pose3d.geometry.layout import MAP_SIZE, as_grid, position_map, upsample
+from tf_pose3d.networks import tc_gan
+
+
+def shrink(maps: tf.Tensor) -> tf.Tensor:
+    """Brings [B, 256, 256, C] maps to the generator's size."""
+    return tf.nn.avg_pool2d(maps, MAP_SIZE // tc_gan.SIZE, MAP_SIZE // tc_gan.SIZE, "VALID")
+
+
+def relative_position(mesh: tf.Tensor) -> tf.Tensor:
+    """Returns U_p for the generator: a [B, V, 3] mesh without its place, size and tilt."""
+    centred = mesh - tf.reduce_mean(mesh, axis=1, keepdims=True)
+    grid = as_grid(centred[..., :2])
+    down = tf.math.l2_normalize(tf.reduce_mean(grid[:, -1] - grid[:, 0], axis=1), axis=-1)
+    axes = tf.stack([down[:, ::-1] * (1, -1), down], axis=-1)
+    upright = tf.concat([centred[..., :2] @ axes, centred[..., 2:]], axis=-1)
+    spread = tf.sqrt(tf.reduce_mean(upright**2, axis=(1, 2), keepdims=True))
+    return position_map(upright / (2 * spread), tc_gan.SIZE)
+
+
+def complete(
+    generator: keras.Model, texture: tf.Tensor, visibility: tf.Tensor, mesh: tf.Tensor
+) -> tf.Tensor:
+    """Fills the hidden texels of [B, 256, 256, 3] textures, given [B, 64, 64, 1] visibilities."""
+    seen = upsample(visibility)
+    partial = texture * seen
+    fill = generator((shrink(partial), shrink(seen), relative_position(mesh)))
+    fill = tf.image.resize(fill, (MAP_SIZE, MAP_SIZE))
+    return tf.clip_by_value(tc_gan.blend(partial, seen, fill), 0.0, 1.0)

@@ -1,0 +1,71 @@
+"""Finds the faces in a photo: the detector proposes, and the shape network fits and confirms."""
+
+import math
+
+import tensorflow as tf
+
+from tf_pose3d.editing.detection import Detector
+from tf_pose3d.editing.fitting import MIN_CONFIDENCE, Fitter
+from tf_pose3d.geometry import landmarks, sampling
+from tf_pose3d.geometry.crop import Crop
+from tf_pose3d.store import Store
+
+MAX_FACES = 100
+PHOTO = tf.TensorSpec([None, None, 3], tf.uint8)
+
+_SMALLEST_FACE = 28.0  # in pixels of the picture that the detector sees
+# Searches, tried in turn until one finds a face: (the longest side to shrink the photo to, a tilt).
+_SEARCHES = ((1280.0, 0.0), (640.0, math.pi / 4), (640.0, -math.pi / 4), (4096.0, 0.0))
+_PASSES = 3
+
+
+def boxes_of(points: tf.Tensor) -> tf.Tensor:
+    """Returns the [..., 4] boxes (x0, y0, x1, y1) around [..., 468, 3] points."""
+    xy = points[..., :2]
+    return tf.concat([tf.reduce_min(xy, axis=-2), tf.reduce_max(xy, axis=-2)], axis=-1)
+
+
+class Finder(tf.Module):
+    def __init__(self, weights: Store) -> None:
+        super().__init__()
+        self.detector, self.fitter = Detector(), Fitter(weights)
+
+    @tf.function(input_signature=[PHOTO])
+    def __call__(self, photo: tf.Tensor) -> tf.Tensor:
+        """Returns the [N, 468, 3] points of each face, the largest first."""
+        points, searches = tf.zeros([0, landmarks.POINTS, 3]), tf.constant(_SEARCHES)
+        for search in searches:
+            tf.autograph.experimental.set_loop_options(
+                shape_invariants=[(points, tf.TensorShape([None, landmarks.POINTS, 3]))]
+            )
+            if tf.size(points) == 0:
+                points = self._search(photo, search[0], search[1])
+        boxes = boxes_of(points)
+        areas = tf.reduce_prod(boxes[:, 2:] - boxes[:, :2], axis=1)
+        return tf.gather(points, tf.argsort(areas, direction="DESCENDING", stable=True))
+
+    def _search(self, photo: tf.Tensor, longest: tf.Tensor, tilt: tf.Tensor) -> tf.Tensor:
+        extent = sampling.extent(photo)
+        if tilt == 0:
+            zoom = tf.minimum(longest / tf.reduce_max(extent), 1.0)
+            size = tf.cast(tf.math.ceil(extent * zoom), tf.int32)
+            picture = tf.image.resize(photo, size[::-1], "area")
+        else:
+            side = tf.minimum(tf.math.ceil(tf.norm(extent)), longest)
+            zoom = side / tf.norm(extent)
+            picture = (
+                Crop(extent / 2, side / zoom / 2, tilt).cut(photo, tf.cast(side, "int32")) * 255
+            )
+        boxes = self.detector(picture, tf.constant(_SMALLEST_FACE))[: 2 * MAX_FACES]
+        seen = Crop.around_box(boxes - tf.tile(sampling.extent(picture) / 2, [2]), tilt)
+        centres = Crop(extent / 2, 1 / zoom, tilt).to_photo(tf.pad(seen.centre, [[0, 0], [0, 1]]))
+        points, confidence = tf.map_fn(
+            lambda guess: self.fitter(photo, Crop(guess[0], guess[1], tilt), _PASSES),
+            (centres[:, :2], seen.radius / zoom),
+            fn_output_signature=(tf.TensorSpec([landmarks.POINTS, 3]), tf.TensorSpec([])),
+        )
+        points = tf.reshape(points, [-1, landmarks.POINTS, 3])
+        kept = tf.image.non_max_suppression(
+            boxes_of(points), confidence, 2 * MAX_FACES, 0.35, MIN_CONFIDENCE
+        )
+        return tf.gather(points, kept)

@@ -1,0 +1,70 @@
+"""The part of the UV map that one attribute's networks see, cut out and put back."""
+
+import functools
+from collections.abc import Callable
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_pose3d.attributes import Attribute
+from tf_pose3d.geometry import regions
+from tf_pose3d.geometry.layout import MAP_SIZE, Layout
+from tf_pose3d.networks import attribute_generator, discriminator
+
+# The yaws that the networks train on; larger ones are given to them as the nearest of these. A
+# mirrored window that faces away by more than the first is mostly TC-GAN's work.
+FAR_SIDE_YAW, MAX_YAW = 12.0, 40.0
+_SEAM = 8  # texels either side of the midline over which two halves fade into each other
+
+
+class Window:
+    def __init__(self, attribute: Attribute, layout: Layout) -> None:
+        self.attribute, self.layout = attribute, layout
+        spared = regions.mask(layout, attribute.spared) if attribute.spared else 0
+        self.region = regions.mask(layout, attribute.region) * (1 - spared)
+        self.judged = self._crop(layout.validity[None] * (1 - spared))[0].numpy()
+        self.mask = self._crop(self.region[None])[0].numpy()
+
+    def builders(self) -> dict[str, Callable[..., keras.Model]]:
+        """Returns what builds G_a, its inverse and their discriminator, by their files' names."""
+        name, generator = self.attribute.name, attribute_generator.build
+        return {
+            f"{name}.add": functools.partial(generator, self.mask, self.attribute.tints),
+            f"{name}.remove": functools.partial(generator, self.mask, False),
+            f"{name}.discriminator": functools.partial(discriminator.build, self.attribute.size, 4),
+        }
+
+    def _crop(self, maps: tf.Tensor) -> tf.Tensor:
+        top, left, bottom, right = self.attribute.window
+        return tf.image.resize(maps[:, top:bottom, left:right], self.attribute.size, antialias=True)
+
+    def sides(self, yaw: tf.Tensor) -> tf.Tensor:
+        """Returns, for each cut of a face, by how many degrees it is turned toward the camera."""
+        return tf.stack([yaw, -yaw] if self.attribute.mirrored else [yaw])
+
+    def cut(self, texture: tf.Tensor, yaw: tf.Tensor) -> dict[str, tf.Tensor]:
+        """Returns the generator's inputs for a [256, 256, 3] texture: a batch of one or two."""
+        mirrored = self.attribute.mirrored
+        maps = tf.stack([texture, texture[:, ::-1]] if mirrored else [texture])
+        cheeks = regions.mask(self.layout, "cheeks").copy()
+        if mirrored:  # Light often differs from side to side.
+            cheeks[:, MAP_SIZE // 2 :] = 0
+        colour = regions.mean_colour(maps, cheeks)
+        if self.attribute.colour_from != "cheeks":  # Under a high hairline, most of it is skin.
+            unlike_skin = tf.reduce_sum((maps - colour[:, None, None]) ** 2, -1, keepdims=True)
+            source = regions.mask(self.layout, self.attribute.colour_from)
+            colour = regions.mean_colour(maps, source * (tf.minimum(unlike_skin, 0.1) + 0.003))
+        view = tf.clip_by_value(self.sides(yaw), -FAR_SIDE_YAW if mirrored else -MAX_YAW, MAX_YAW)
+        return {"texture": self._crop(maps), "colour": colour, "view": view[:, None] / 20}
+
+    def paste(self, changes: tf.Tensor) -> tf.Tensor:
+        """Returns the [256, 256, C] map of a batch like `cut`'s; exactly 0 outside the region."""
+        top, left, bottom, right = self.attribute.window
+        changes = tf.image.resize(changes, (bottom - top, right - left), "bicubic")
+        maps = tf.image.pad_to_bounding_box(changes, top, left, MAP_SIZE, MAP_SIZE)
+        if self.attribute.mirrored:
+            from_midline = np.arange(MAP_SIZE, dtype=np.float32)[:, None] + 0.5 - MAP_SIZE / 2
+            maps *= np.clip(0.5 - from_midline / (2 * _SEAM), 0, 1)
+            return (maps[0] + maps[1, :, ::-1]) * (self.region > 0)
+        return maps[0] * (self.region > 0)

@@ -1,0 +1,1 @@
+"""Pure geometry. Coordinates are pixels: x right, y down, z toward the viewer."""

@@ -1,0 +1,50 @@
+"""Soft masks of parts of the UV map (Figure 5), drawn from the reference face's points."""
+
+import functools
+
+import cv2
+import numpy as np
+import tensorflow as tf
+
+from tf_pose3d.geometry import landmarks
+from tf_pose3d.geometry.layout import Layout, polygon_mask
+
+_BROW, _CHEEKBONE = 105, 50
+
+# Polygons through shape points, each with its mirror image: (points, texels to grow by, texels to
+# fade over).
+_POLYGONS = {
+    "lips": (landmarks.OUTER_LIPS, 6, 4),
+    "mouth": (landmarks.OUTER_LIPS, 2, 4),
+    "teeth": ((191, 81, 13, 311, 415, 324, 402, 14, 178, 95), 1, 2),
+    "cheeks": ((187, 205, 203, 206, 207), 4, 2),
+    "lenses": ((33, 159, 133, 232, 230, 228), 2, 2),
+    "cheeks_and_mouth": ((205, 2, 425, 434, 18, 214), 17, 13),
+    "lower_face": ((50, 4, 280, 434, 200, 214), 26, 26),
+    "jaw": ((132, 187, 206, 164, 426, 411, *landmarks.OUTLINE[10:26]), 14, 12),
+}
+
+
+@functools.cache
+def mask(layout: Layout, name: str) -> np.ndarray:
+    """Returns a region as [256, 256, 1], from 0 to 1."""
+    uv = layout.point_uv
+    if name == "eyes":  # from ear to ear, for the arms of spectacles
+        top, bottom = uv[_BROW, 1] - 0.07, uv[_CHEEKBONE, 1] + 0.02
+        drawn = polygon_mask(np.array([(0, top), (1, top), (1, bottom), (0, bottom)]), 6, 5)
+    elif name == "forehead":  # from within the hair down to the eyelids
+        crown = [(0.3, 0.08), (0.7, 0.08), (0.86, 0.2), (0.14, 0.2)]
+        corners = np.float32([*crown, *uv[[21, 251, 156, 383, 159, 386]]])
+        drawn = polygon_mask(cv2.convexHull(corners)[:, 0], 14, 12)
+    elif name == "hair":
+        drawn = polygon_mask(np.array([(0.3, 0.06), (0.7, 0.06), (0.8, 0.14), (0.2, 0.14)]), 4, 4)
+    else:
+        points, grow, feather = _POLYGONS[name]
+        drawn = polygon_mask(uv[list(points)], grow, feather)
+    return np.maximum(drawn, drawn[:, ::-1]) * layout.validity
+
+
+def mean_colour(texture: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    """Returns the [..., 3] mean of [..., 256, 256, 3] textures under [..., 256, 256, 1] weights."""
+    total = tf.reduce_sum(weights, axis=(-3, -2))
+    return tf.reduce_sum(texture * weights, axis=(-3, -2)) / tf.maximum(total, 1e-6)

@@ -1,0 +1,57 @@
+"""From a photo and a mesh to the visibility and the partial texture of Eq. 2."""
+
+import tensorflow as tf
+
+from tf_pose3d.geometry import sampling
+from tf_pose3d.geometry.layout import MAP_SIZE, Layout, as_grid, position_map
+from tf_pose3d.geometry.rasterize import rasterize
+
+_BUFFER = 96  # The depth buffer's side. The whole head fits it, whatever its size in the photo.
+_TEXELS_BETWEEN_EYE_CORNERS = MAP_SIZE / 3
+
+
+def facing(mesh: tf.Tensor) -> tf.Tensor:
+    """Returns [B, 64, 64, 1]: the cosine between a [B, V, 3] mesh's normals and the viewer.
+
+    Tangents span several cells, since those inside a closed mouth or eye have no area.
+    """
+    grid = tf.nn.avg_pool2d(as_grid(mesh), 3, 1, "VALID")
+    across = grid[:, 2:-2, 4:] - grid[:, 2:-2, :-4]
+    down = grid[:, 4:, 2:-2] - grid[:, :-4, 2:-2]
+    normals = tf.math.l2_normalize(tf.linalg.cross(across, down), axis=-1)
+    return tf.pad(normals[..., 2:], [[0, 0], [3, 3], [3, 3], [0, 0]], "SYMMETRIC")
+
+
+def visibility(mesh: tf.Tensor, layout: Layout, frame: tf.Tensor | None = None) -> tf.Tensor:
+    """Returns M of Eq. 2 at the vertices of a [B, V, 3] mesh: [B, 64, 64, 1], from 0 to 1.
+
+    A vertex is visible if it passes the depth test, faces the viewer, lies inside the silhouette
+    by more than a fit usually errs, and lies in the photo, whose (width, height) is `frame`.
+    Without the second and third, grazing texels would hold smeared background.
+    """
+    centred = mesh - tf.reduce_mean(mesh, axis=1, keepdims=True)
+    radius = tf.reduce_max(tf.norm(centred, axis=-1), axis=1)[:, None, None]
+    fitted = (centred / radius * 0.96 + 1) * (_BUFFER / 2)
+    number, depth = rasterize(fitted, layout.triangles, (_BUFFER, _BUFFER))
+    inside = tf.nn.avg_pool2d(tf.cast(number >= 0, tf.float32)[..., None], 5, 1, "SAME")
+    buffers = tf.concat([tf.maximum(depth, 0.0)[..., None], inside], axis=-1)
+    read = sampling.bilinear(buffers, fitted[..., :2], tf.range(tf.shape(mesh)[0])[:, None])
+    seen = sampling.smoothstep(read[..., :1] - fitted[..., 2:], 3.0, 1.5)
+    seen *= sampling.smoothstep(read[..., 1:], 0.8, 0.98) * layout.vertex_validity[:, None]
+    if frame is not None:
+        margin = tf.reduce_min(tf.minimum(mesh[..., :2], frame - mesh[..., :2]), -1, keepdims=True)
+        seen *= sampling.smoothstep(margin / radius, 0.0, 0.04)
+    return as_grid(seen) * sampling.smoothstep(facing(mesh), 0.15, 0.4)
+
+
+def unwrap(
+    photo: tf.Tensor, mesh: tf.Tensor, scale: tf.Tensor, layout: Layout
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns the two factors of Eq. 2 for a uint8 photo, a [V, 3] mesh and its pose's scale.
+
+    They are the colour under every texel, [256, 256, 3] from 0 to 1, and the [64, 64, 1]
+    visibility. With the visibility upsampled, their product is the partial texture U_t.
+    """
+    xy = position_map(mesh[None, :, :2])[0]
+    texture = sampling.filtered(photo, xy, scale / _TEXELS_BETWEEN_EYE_CORNERS) / 255
+    return texture, visibility(mesh[None], layout, sampling.extent(photo))[0]

@@ -1,0 +1,1 @@
+"""One file a network, in Keras layers and keras.ops only."""

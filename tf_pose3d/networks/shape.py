@@ -1,0 +1,44 @@
+"""The shape network, in PRNet's role: a crop of a photo to the 3D points of its face."""
+
+import keras
+import numpy as np
+from keras import KerasTensor, layers, ops
+
+from tf_pose3d.networks.layers import conv, dense, fold, residual
+
+CROP_SIZE = 128
+
+
+class PosedShape(layers.Layer):
+    """Turns pose numbers and shape coefficients into points, so that any output is a face."""
+
+    def __init__(self, mean: np.ndarray, basis: np.ndarray) -> None:
+        super().__init__(dtype="float32")
+        self.mean = mean - mean.mean(axis=0)
+        self.basis = basis.reshape(len(basis), -1)
+
+    def call(self, values: KerasTensor) -> KerasTensor:
+        across, down, shift, zoom, coefficients = ops.split(values, [3, 6, 8, 9], axis=-1)
+        # Two axes made orthonormal are continuous in the rotation, which three angles are not.
+        down = ops.normalize(down * 0.3 + np.float32([0, 1, 0]))
+        across = across * 0.5 + np.float32([1, 0, 0])
+        across = ops.normalize(across - down * ops.sum(across * down, axis=-1, keepdims=True))
+        axes = ops.stack([across, down, ops.cross(across, down)], axis=1)
+        shape = self.mean + ops.reshape(
+            ops.matmul(coefficients, self.basis), (-1, *self.mean.shape)
+        )
+        points = ops.matmul(shape, axes) * (0.77 * ops.exp(0.1 * zoom))[..., None]
+        return points + ops.pad(0.1 * shift, ((0, 0), (0, 1)))[:, None]
+
+
+def build(mean: np.ndarray, basis: np.ndarray, width: int) -> keras.Model:
+    """Maps [B, 128, 128, 3] crops to [B, 468, 3] points in them and a [B] logit of being a face."""
+    crop = keras.Input((CROP_SIZE, CROP_SIZE, 3))
+    x = conv(conv(fold(crop * 4 - 2, 4), width), width)
+    for multiple, blocks in ((2, 1), (3, 2), (4, 1)):
+        x = conv(x, width * multiple, stride=2)
+        for _ in range(blocks):
+            x = residual(x)
+    x = dense(layers.Flatten()(x), 10 * width)
+    values = layers.Dense(10 + len(basis), kernel_initializer="zeros", dtype="float32")(x)
+    return keras.Model(crop, (PosedShape(mean, basis)(values[:, 1:]), values[:, 0]), name="shape")

@@ -1,0 +1,87 @@
+"""Photo files: finding them, reading them upright as RGB, and writing them back."""
+
+import dataclasses
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageOps
+
+from tf_pose3d import files
+from tf_pose3d.errors import InputError
+
+MAX_PIXELS = 200_000_000
+TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
+SUFFIXES = frozenset(
+    (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".heic", ".heif", ".avif")
+)
+_FORMATS_WITH_ALPHA = ("PNG", "WEBP", "TIFF", "HEIF", "AVIF")
+_QUALITY = {
+    "JPEG": {"quality": 95, "subsampling": 0},
+    "WEBP": {"quality": 95},
+    "HEIF": {"quality": 95},
+    "AVIF": {"quality": 95},
+    "PNG": {"compress_level": 3},
+}
+
+pillow_heif.register_heif_opener()
+# Pillow refuses a file from its header at twice its own limit, which must not come before ours.
+Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or MAX_PIXELS, MAX_PIXELS // 2)
+
+
+@dataclasses.dataclass(frozen=True)
+class Photo:
+    """What is carried from an input to its output. EXIF data, which may hold a place, is not."""
+
+    rgb: np.ndarray  # uint8 [H, W, 3]
+    alpha: np.ndarray | None = None  # uint8 [H, W]
+    colour_profile: bytes | None = None
+
+
+def search(folder: Path) -> list[Path]:
+    """Lists the photos under a folder at any depth, in order, leaving out hidden files."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in SUFFIXES
+        and not path.is_dir()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+
+
+def read(path: Path) -> Photo:
+    """Decodes a photo. Raises InputError, whose message gives the cause but not the path."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as opened:
+            if opened.width * opened.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            image = ImageOps.exif_transpose(opened)
+    except Image.DecompressionBombError:
+        raise InputError(TOO_LARGE) from None
+    except Image.UnidentifiedImageError:
+        raise InputError("not a photo" if path.stat().st_size else "the file is empty") from None
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or f"broken file ({' '.join(str(error).split())})"
+        raise InputError(cause) from error
+    profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
+    if image.mode.startswith("I;16"):  # Pillow's conversion would clip these, not scale them.
+        image = Image.fromarray(np.round(np.asarray(image) / 257).astype(np.uint8))
+    if image.has_transparency_data:
+        pixels = np.asarray(image.convert("RGBA"))
+        return Photo(pixels[..., :3], pixels[..., 3], profile)
+    return Photo(np.asarray(image.convert("RGB")), None, profile)
+
+
+def holds_alpha(suffix: str) -> bool:
+    return Image.registered_extensions().get(suffix.lower()) in _FORMATS_WITH_ALPHA
+
+
+def write(path: Path, photo: Photo) -> None:
+    """Encodes a photo, whole or not at all, in the format that its suffix names."""
+    image = Image.fromarray(photo.rgb)
+    if photo.alpha is not None and holds_alpha(path.suffix):
+        image.putalpha(Image.fromarray(photo.alpha))
+    kind = Image.registered_extensions()[path.suffix.lower()]
+    with files.atomic(path) as partial:
+        image.save(partial, kind, icc_profile=photo.colour_profile, **_QUALITY.get(kind, {}))

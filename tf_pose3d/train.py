@@ -1,0 +1,55 @@
+"""Trains one network, and goes on from the newest checkpoint if the run has one.
+
+python -m tf_pose3d.train --flagfile=configs/NAME.cfg --records=DIR --run_dir=DIR [--steps=N]
+python -m tf_pose3d.train --flagfile=configs/NAME.cfg --dry_run
+"""
+
+import dataclasses
+import tempfile
+from pathlib import Path
+
+from absl import app, flags
+
+from tf_pose3d import commands
+from tf_pose3d.data import made_up
+from tf_pose3d.store import Store
+from tf_pose3d.training import loop
+from tf_pose3d.training.settings import Settings
+
+RECORDS = flags.DEFINE_string("records", None, "A folder of records.")
+RUN_DIR = flags.DEFINE_string("run_dir", None, "Where weights, checkpoints and logs go.")
+MODEL = flags.DEFINE_string("model", None, "A run whose networks replace the shipped ones.")
+DRY_RUN = flags.DEFINE_bool("dry_run", False, "Take one tiny step on made-up data; keep nothing.")
+
+_DEFINE = {
+    str: flags.DEFINE_string,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    bool: flags.DEFINE_bool,
+}
+SETTINGS = [
+    _DEFINE[type(field.default)](field.name, field.default, field.metadata["help"])
+    for field in dataclasses.fields(Settings)
+]
+
+
+def main() -> None:
+    settings = Settings(**{flag.name: flag.value for flag in SETTINGS})
+    weights = Store(MODEL.value)
+    if DRY_RUN.value:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            made_up.write(folder, loop.TRAINERS[settings.network].records_kind, weights.layout)
+            loop.train(
+                dataclasses.replace(settings, steps=1, batch_size=2), weights, folder, folder
+            )
+        print("The dry run took its step.")
+    elif RECORDS.value and RUN_DIR.value:
+        loop.train(settings, weights, Path(RECORDS.value), Path(RUN_DIR.value))
+        print(f"Use the weights with --model {RUN_DIR.value}")
+    else:
+        raise app.UsageError("give --records and --run_dir, or --dry_run", exitcode=2)
+
+
+if __name__ == "__main__":
+    commands.run(main)

@@ -1,0 +1,1 @@
+"""Losses, one subclassed Keras model a trainer, and the loop that runs them all."""

@@ -1,0 +1,170 @@
+"""Trains 3DA-GAN (section 3.3) for one attribute, in its CycleGAN variant.
+
+The attribute code picks the network: `add` is G_a and `remove` is its inverse. Both directions
+are trained at once, so each term of Eq. 15 is the mean of two. Q and A are heads of one trunk.
+"""
+
+import keras
+import numpy as np
+import tensorflow as tf
+from scipy.cluster.vq import kmeans2
+
+from tf_pose3d import attributes
+from tf_pose3d.data.attribute_batches import AttributeBatches
+from tf_pose3d.data.records import Records
+from tf_pose3d.editing.window import Window
+from tf_pose3d.geometry import expression
+from tf_pose3d.networks import tc_gan
+from tf_pose3d.networks.attribute_generator import STYLE_SIZE, STYLES
+from tf_pose3d.networks.discriminator import PRESENCE, QUALITY, WITH, WITHOUT
+from tf_pose3d.store import Store
+from tf_pose3d.training import losses
+from tf_pose3d.training.adversarial import AdversarialTrainer
+from tf_pose3d.training.settings import Settings
+from tf_pose3d.training.trainer import Batch, BatchSource
+
+_STYLE_NOISE = 0.3  # keeps the styles between two seen ones meaningful
+_SHIFT = 2  # texels by which the discriminator's view moves, so that it cannot memorise
+_RAW_PENALTY = 2e-3  # keeps activations out of saturation, from which a shut matte never reopens
+_STYLE_BATCHES = 32
+
+
+def _generate(generator: keras.Model, face: Batch, style: tf.Tensor | None = None) -> Batch:
+    """Returns a generator's outputs, with the edited `texture`."""
+    if style is None:
+        style = tf.zeros([len(face["texture"]), STYLE_SIZE])
+    outputs = generator({**face, "style": style})
+    return {**outputs, "texture": outputs["keep"] * face["texture"] + outputs["paint"]}
+
+
+def _edited(face: Batch, outputs: Batch) -> Batch:
+    """Returns a face after an edit, as a fixed input: the first half of a cycle cannot then learn
+    to hide the original in its output for the second half to read."""
+    return {**face, "texture": tf.stop_gradient(outputs["texture"])}
+
+
+class AttributeGAN(AdversarialTrainer):
+    def __init__(self, settings: Settings, weights: Store) -> None:
+        super().__init__(settings, weights)
+        self.window = Window(attributes.find(settings.attribute), weights.layout)
+        add, remove, discriminator = self.window.builders().items()
+        self.add, self.averaged_add = self.network(*add, average=True)
+        self.remove, self.averaged_remove = self.network(*remove, average=True)
+        self.discriminator, _ = self.network(*discriminator, average=False)
+        self.set_players([self.add, self.remove], self.discriminator)
+
+    def batches(self, records: Records, split: str) -> BatchSource:
+        completer = self.store.load("tc_gan", tc_gan.build)
+        size = self.settings.batch_size
+        limit = self.settings.max_examples if split == "train" else 4 * size
+        batches = AttributeBatches(records, split, self.window, completer, limit, size)
+        if split == "train" and self.window.attribute.moves_shape:
+            self.motion = expression.measure(*batches.shapes())
+        return batches
+
+    def _judge(self, texture: tf.Tensor, view: tf.Tensor, shift: tf.Tensor) -> list[tf.Tensor]:
+        shifted = tf.roll(texture * self.window.judged, shift, axis=(1, 2))
+        return list(self.discriminator((shifted, view)))
+
+    def train_step(self, batch: Batch) -> dict[str, tf.Tensor]:
+        settings, without, having = self.settings, batch["without"], batch["with"]
+        size, seeds = settings.batch_size, tf.random.experimental.stateless_split(batch["seed"])
+        noise = tf.random.stateless_normal([size, STYLE_SIZE], seeds[0], stddev=_STYLE_NOISE)
+        shift = tf.random.stateless_uniform([2], seeds[1], -_SHIFT, _SHIFT + 1, tf.int32)
+        # Phase one gives each generator faces that already have its code, so nothing may change.
+        changing = tf.cast(self.step >= settings.phase_one_steps, tf.float32)
+        to_add, to_remove = tf.cond(
+            changing > 0, lambda: (without, having), lambda: (having, without)
+        )
+        real = tf.concat([without["texture"], having["texture"]], axis=0)
+        real_view = tf.concat([without["view"], having["view"]], axis=0)
+        source = tf.concat([to_remove["texture"], to_add["texture"]], axis=0)
+        source_view = tf.concat([to_remove["view"], to_add["view"]], axis=0)
+        code = tf.repeat([0.0, 1.0], size)[:, None]  # of the real and of the generated alike
+
+        def as_coded(logits: tf.Tensor, code: tf.Tensor) -> tf.Tensor:
+            return logits[..., WITHOUT] * (1 - code) + logits[..., WITH] * code
+
+        with tf.GradientTape(persistent=True) as tape:
+            removed = _generate(self.remove, to_remove)
+            # The style that the inverse reads lets G_a put back the very thing that was removed.
+            style = removed["style"] + noise
+            added = _generate(self.add, to_add, tf.stop_gradient(style))
+            back = (
+                _generate(self.add, _edited(to_remove, removed), style),
+                _generate(self.remove, _edited(to_add, added)),
+            )
+            fake = tf.concat([removed["texture"], added["texture"]], axis=0)
+            cycled = tf.concat([outputs["texture"] for outputs in back], axis=0)
+            on_real = self._judge(real, real_view, shift)
+            on_fake = self._judge(fake, source_view, shift)
+            heads = list(zip(on_real, on_fake, strict=True))
+            terms = {
+                "quality": losses.adversarial(on_fake[0][..., QUALITY]),
+                "cycle": losses.reconstruction(cycled, source, self.window.judged),
+                "masked": losses.reconstruction(fake, source, 1 - changing * self.window.mask),
+                "attribute": sum(losses.adversarial(as_coded(f, code)) for f in on_fake) / 2,
+                "matte": sum(losses.reconstruction(o["keep"], 1.0) for o in (added, removed)) / 2,
+                "discriminator_q": losses.discriminator(*(x[..., QUALITY] for x in heads[0])),
+                "discriminator_a": sum(
+                    losses.discriminator(as_coded(r, code), as_coded(f, code)) for r, f in heads
+                )
+                / 2,
+                "presence": losses.classification(on_real[1][..., PRESENCE], code),
+            }
+            total = (  # Eq. 15
+                settings.eta_qa * terms["quality"]
+                + settings.eta_cc * terms["cycle"]
+                + settings.eta_ra * terms["masked"]
+                + settings.eta_av * terms["attribute"] * changing
+                + settings.eta_matte * terms["matte"]
+                + _RAW_PENALTY * sum(tf.reduce_mean(o["raw"] ** 2) for o in (added, removed))
+            )
+            if settings.eta_id:
+                same = _generate(self.remove, without), _generate(self.add, having, style)
+                kept = tf.concat([outputs["texture"] for outputs in same], axis=0)
+                terms["identity"] = losses.reconstruction(kept, real)
+                total += settings.eta_id * terms["identity"]
+            # A real face under the wrong code is a negative for A too, which teaches it quickly.
+            miscoded = losses.adversarial(-as_coded(on_real[1], 1 - code))
+            judging = terms["discriminator_a"] + 0.25 * (terms["presence"] + miscoded)
+            judging += settings.eta_qa * terms["discriminator_q"]
+
+        def score(texture: tf.Tensor) -> tf.Tensor:
+            verdicts = self._judge(texture, real_view, shift)
+            return sum(tf.reduce_mean(as_coded(logits, code), axis=1) for logits in verdicts)
+
+        self.update(tape, (total, judging), score, real)
+        return terms
+
+    def finish(self, batches: BatchSource) -> None:
+        """Stores the typical styles of real examples, the plainest to see first."""
+        drawn = [batches(tf.constant([0, i], tf.int64)) for i in range(_STYLE_BATCHES)]
+        seen = [_generate(self.averaged_remove, batch["with"])["style"] for batch in drawn]
+        jitter = np.random.default_rng(0).normal(0, 1e-3, (len(drawn) * len(seen[0]), STYLE_SIZE))
+        centres, _ = kmeans2(np.concatenate(seen) + jitter, STYLES, minit="++", seed=0)
+        face = drawn[0]["without"]
+
+        def presence(style: np.ndarray) -> float:
+            styles = np.tile(np.float32(style), (len(face["view"]), 1))
+            texture = _generate(self.averaged_add, face, styles)["texture"]
+            verdict = self._judge(texture, face["view"], tf.constant([0, 0]))[1]
+            return float(tf.reduce_mean(verdict[..., PRESENCE]))
+
+        findings = self.averaged_add.get_layer("findings")
+        findings.styles.assign(np.float32(sorted(centres, key=presence, reverse=True)))
+        if self.window.attribute.moves_shape:
+            findings.motion.assign(self.motion)
+
+    def preview(self, batch: Batch) -> list[tf.Tensor]:
+        without, having = batch["without"], batch["with"]
+        styles = self.averaged_add.get_layer("findings").styles
+        count = np.arange(len(without["view"]))
+        first, each = (tf.gather(styles, which) for which in (0 * count, count % STYLES))
+        return [
+            without["texture"],
+            _generate(self.averaged_add, without, first)["texture"],
+            _generate(self.averaged_add, without, each)["texture"],
+            having["texture"],
+            _generate(self.averaged_remove, having)["texture"],
+        ]

@@ -1,0 +1,45 @@
+"""The paper's losses, as pure functions. Pictures are [B, H, W, C]; discriminators give logits."""
+
+from typing import Any
+
+from keras import ops
+
+Tensor = Any
+
+
+def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
+    """The mean of `values` under weights that broadcast to them; 0 if all the weights are."""
+    weights = ops.broadcast_to(weights, ops.shape(values))
+    return ops.sum(values * weights) / ops.maximum(ops.sum(weights), 1e-8)
+
+
+def reconstruction(output: Tensor, target: Tensor, mask: Tensor = 1.0) -> Tensor:
+    """Eq. 3, 8 and 11, and with Omega as its mask Eq. 12: the mean absolute difference."""
+    return ops.mean(ops.abs(output - target) * mask)
+
+
+def discriminator(real: Tensor, fake: Tensor) -> Tensor:
+    """Eq. 4, 9 and 13: -E log D(real) - E log(1 - D(fake))."""
+    return ops.mean(ops.softplus(-real)) + ops.mean(ops.softplus(fake))
+
+
+def adversarial(fake: Tensor) -> Tensor:
+    """Eq. 5, 10 and 14: -E log D(fake)."""
+    return ops.mean(ops.softplus(-fake))
+
+
+def total_variation(texture: Tensor) -> Tensor:
+    """Eq. 6: the absolute gradient, summed over both directions, for each entry of the map."""
+    steps = (ops.sum(ops.abs(ops.diff(texture, axis=axis))) for axis in (1, 2))
+    return sum(steps) / ops.cast(ops.size(texture), texture.dtype)
+
+
+def classification(logits: Tensor, labels: Tensor) -> Tensor:
+    """Binary cross-entropy against labels from 0 to 1."""
+    return ops.mean(ops.softplus(logits) - logits * labels)
+
+
+def point_distance(points: Tensor, target: Tensor, weights: Tensor) -> Tensor:
+    """The weighted mean distance between [B, N, 3] points. Depth, the least sure, counts less."""
+    offsets = (points - target) * ops.convert_to_tensor([1.0, 1.0, 0.3])
+    return weighted_mean(ops.sqrt(ops.sum(ops.square(offsets), axis=-1) + 1e-8), weights)

@@ -1,0 +1,32 @@
+"""Picks the faster precision. bfloat16 wins on a CPU that has it, and loses tenfold without."""
+
+import contextlib
+import timeit
+from collections.abc import Iterator
+
+import keras
+import tensorflow as tf
+
+
+def _seconds(dtype: tf.DType) -> float:
+    images, kernel = tf.ones([8, 32, 32, 64], dtype), tf.ones([3, 3, 64, 64], dtype)
+
+    @tf.function
+    def gradient(kernel: tf.Tensor) -> tf.Tensor:
+        return tf.gradients(tf.nn.conv2d(images, kernel, 1, "SAME") ** 2, kernel)[0]
+
+    return min(timeit.repeat(lambda: gradient(kernel).numpy(), number=1, repeat=6))
+
+
+@contextlib.contextmanager
+def policy(precision: str) -> Iterator[None]:
+    """Builds the block's networks under a Keras dtype policy, or under the faster for "auto"."""
+    if precision == "auto":
+        faster = _seconds(tf.bfloat16) < 0.85 * _seconds(tf.float32)
+        precision = "mixed_bfloat16" if faster else "float32"
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(precision)
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(before)

@@ -1,0 +1,60 @@
+"""Everything that a config can set. Each field is a flag of `python -m tf_pose3d.train`."""
+
+import dataclasses
+from typing import Any
+
+from tf_pose3d.errors import InputError
+
+_CHOICES = {
+    "network": ("shape", "tc_gan", "3da_gan"),
+    "optimizer": ("adam", "muon"),
+    "precision": ("auto", "float32", "mixed_bfloat16"),
+}
+_COUNTS = ("width", "steps", "batch_size", "max_examples", "save_every")
+
+
+def _flag(default: Any, description: str) -> Any:
+    return dataclasses.field(default=default, metadata={"help": description})
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    network: str = _flag("", "What to train: shape, tc_gan or 3da_gan.")
+    attribute: str = _flag("", "The attribute that 3da_gan learns to add and remove.")
+    width: int = _flag(16, "Channels in the networks' first layer; the others follow from it.")
+    warm_start: bool = _flag(False, "Start from the weights in --model, or the shipped ones.")
+    steps: int = _flag(1000, "The step to stop at.")
+    batch_size: int = _flag(16, "Faces in a step.")
+    max_examples: int = _flag(20000, "The most faces of a kind that a GAN keeps in memory.")
+    seed: int = _flag(0, "Seeds the first weights and every batch.")
+    save_every: int = _flag(500, "Steps between checkpoints and sample pictures.")
+    precision: str = _flag("auto", "float32, mixed_bfloat16, or auto to time both and pick.")
+
+    optimizer: str = _flag("adam", "adam or muon.")
+    learning_rate: float = _flag(1e-4, "The generator's or the shape network's peak rate.")
+    discriminator_rate: float = _flag(1e-4, "The discriminator's peak rate.")
+    beta_1: float = _flag(0.9, "The optimiser's momentum.")
+    weight_decay: float = _flag(0.0, "Decoupled weight decay.")
+    decay_from: float = _flag(0.5, "The share of the run after which the rates fall toward 0.")
+    averaging: float = _flag(0.995, "Decay of the moving average of weights, which is what ships.")
+    r1: float = _flag(0.0, "Weight of the R1 penalty on the discriminator's gradient.")
+
+    lambda_r: float = _flag(1.0, "TC-GAN: reconstruction (Eq. 3).")
+    lambda_a: float = _flag(0.1, "TC-GAN: adversarial (Eq. 5).")
+    lambda_tv: float = _flag(0.05, "TC-GAN: total variation (Eq. 6).")
+
+    phase_one_steps: int = _flag(0, "3DA-GAN: steps of reconstruction before attributes change.")
+    eta_id: float = _flag(5.0, "3DA-GAN: identity (Eq. 8).")
+    eta_qa: float = _flag(1.0, "3DA-GAN: quality adversarial (Eq. 10).")
+    eta_cc: float = _flag(10.0, "3DA-GAN: cycle consistency (Eq. 11).")
+    eta_ra: float = _flag(5.0, "3DA-GAN: masked reconstruction (Eq. 12).")
+    eta_av: float = _flag(1.0, "3DA-GAN: attribute adversarial (Eq. 14).")
+    eta_matte: float = _flag(0.0, "3DA-GAN: the share of the region that an edit covers.")
+
+    def __post_init__(self) -> None:
+        for name, value in dataclasses.asdict(self).items():
+            if name in _CHOICES and value not in _CHOICES[name]:
+                raise InputError(f"--{name} must be one of {_CHOICES[name]}, not {value!r}")
+            least = int(name in _COUNTS)
+            if not isinstance(value, str) and not value >= least:
+                raise InputError(f"--{name} must be at least {least}, not {value}")

@@ -1,0 +1,65 @@
+"""Trains TC-GAN (section 3.2)."""
+
+import functools
+
+import tensorflow as tf
+
+from tf_pose3d.data.completion_batches import CompletionBatches
+from tf_pose3d.data.records import Records
+from tf_pose3d.networks import discriminator, tc_gan
+from tf_pose3d.store import Store
+from tf_pose3d.training import losses
+from tf_pose3d.training.adversarial import AdversarialTrainer
+from tf_pose3d.training.settings import Settings
+from tf_pose3d.training.trainer import Batch, BatchSource
+
+
+def _complete(generator: tf.Module, batch: Batch) -> tf.Tensor:
+    partial, seen = batch["truth"] * batch["seen"], batch["seen"]
+    return tc_gan.blend(partial, seen, generator((partial, seen, batch["position"])))
+
+
+class TCGAN(AdversarialTrainer):
+    """The truth is a photo's own texture, so losses count only where that photo shows it."""
+
+    def __init__(self, settings: Settings, weights: Store) -> None:
+        super().__init__(settings, weights)
+        self.generator, self.averaged = self.network("tc_gan", tc_gan.build, average=True)
+        build = functools.partial(discriminator.build, (tc_gan.SIZE, tc_gan.SIZE), 1)
+        self.discriminator, _ = self.network("tc_gan.discriminator", build, average=False)
+        self.set_players([self.generator], self.discriminator)
+
+    def batches(self, records: Records, split: str) -> BatchSource:
+        limit, size = self.settings.max_examples, self.settings.batch_size
+        return CompletionBatches(records, split, self.store.layout, limit, size)
+
+    def train_step(self, batch: Batch) -> dict[str, tf.Tensor]:
+        settings, truth, known = self.settings, batch["truth"], batch["known"]
+
+        def judge(texture: tf.Tensor) -> tf.Tensor:
+            patches, whole = self.discriminator(
+                (texture * known, tf.zeros_like(truth[:, 0, 0, :1]))
+            )
+            return patches + whole
+
+        with tf.GradientTape(persistent=True) as tape:
+            completed = _complete(self.generator, batch)
+            fake = judge(completed)
+            terms = {
+                "reconstruction": losses.reconstruction(completed, truth, known),
+                "adversarial": losses.adversarial(fake),
+                "total_variation": losses.total_variation(completed),
+                "discriminator": losses.discriminator(judge(truth), fake),
+            }
+            total = (  # Eq. 7
+                settings.lambda_r * terms["reconstruction"]
+                + settings.lambda_a * terms["adversarial"]
+                + settings.lambda_tv * terms["total_variation"]
+            )
+        objectives = total, terms["discriminator"]
+        self.update(tape, objectives, lambda real: tf.reduce_mean(judge(real), axis=1), truth)
+        return terms
+
+    def preview(self, batch: Batch) -> list[tf.Tensor]:
+        truth, completed = batch["truth"], _complete(self.averaged, batch)
+        return [truth * batch["seen"], completed, truth * batch["known"]]
