@@ -47,10 +47,14 @@ def test_a_mesh_has_no_cracks_even_with_edges_through_pixel_centres(seed, jitter
 def test_interpolating_position_gives_the_pixel_centres(seed):
     xy = grid_uv(4) * 24 + np.random.default_rng(seed).uniform(-3, 3, (2, 16, 2))
     vertices = np.pad(xy, [(0, 0), (0, 0), (0, 1)]).astype(np.float32)
-    pixels, values = fragments(vertices, grid_triangles(4), tf.constant(vertices[..., :2]), (20, 22))
+    pixels, values = fragments(
+        vertices, grid_triangles(4), tf.constant(vertices[..., :2]), (20, 22)
+    )
     np.testing.assert_allclose(values, pixels.numpy()[:, :0:-1] + 0.5, atol=0.01)
 
 
 def test_triangles_without_area_or_out_of_frame_draw_nothing():
-    vertices = np.float32([[[1, 1, 0], [1, 1, 0], [5, 5, 0], [-9, -9, 0], [-1, -9, 0], [-9, -1, 0]]])
+    vertices = np.float32(
+        [[[1, 1, 0], [1, 1, 0], [5, 5, 0], [-9, -9, 0], [-1, -9, 0], [-9, -1, 0]]]
+    )
     assert rasterize(vertices, np.int32([[0, 1, 2], [3, 4, 5]]), (8, 8))[0].numpy().max() == -1

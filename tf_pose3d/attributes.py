@@ -22,27 +22,36 @@ class Attribute:
     # each photo gives two examples at half the cost.
     mirrored: bool = False
     spared: str | None = None  # a region inside `region` that is neither changed nor judged
-    colour_from: str = "cheeks"  # the region whose colour new paint starts from
-    tints: bool = False  # Adding only filters the colours that are there, so their detail stays.
+    # Options of the generator that adds it: see networks/attribute_generator.py.
+    adding: dict[str, bool] = dataclasses.field(default_factory=dict)
     moves_shape: bool = False
 
 
 ATTRIBUTES = (
-    Attribute("sunglasses", "eyes", (56, 0, 152, 144), (80, 128), mirrored=True),
-    Attribute("glasses", "eyes", (56, 0, 152, 144), (80, 144), ("eyeglasses",), mirrored=True),
+    Attribute(
+        "sunglasses", "eyes", (56, 0, 152, 144), (80, 128),
+        mirrored=True, adding={"blind": True},
+    ),
+    Attribute(
+        "glasses", "eyes", (56, 0, 152, 144), (80, 128), ("eyeglasses",),
+        mirrored=True, adding={"blind": True},
+    ),
     Attribute(
         "lipstick", "lips", (156, 80, 220, 176), (64, 96), ("wearing_lipstick",),
-        spared="teeth", tints=True,
+        spared="teeth", adding={"tints": True},
     ),
     Attribute(
         "stubble", "jaw", (136, 8, 252, 144), (96, 112), ("5_o_clock_shadow",),
-        mirrored=True, spared="mouth", tints=True,
+        mirrored=True, spared="mouth", adding={"tints": True},
     ),
     Attribute(
         "smile", "cheeks_and_mouth", (132, 48, 228, 144), (96, 96), ("smiling",),
-        mirrored=True, moves_shape=True,
+        mirrored=True, spared="nose", moves_shape=True,
     ),
-    Attribute("bangs", "forehead", (0, 16, 120, 240), (64, 160), ("fringe",), colour_from="hair"),
+    Attribute(
+        "bangs", "forehead", (0, 16, 120, 240), (64, 160), ("fringe",),
+        adding={"blind": True, "hair": True},
+    ),
 )  # fmt: skip
 NAMES = tuple(attribute.name for attribute in ATTRIBUTES)
 

@@ -180,7 +180,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(args.run(args))
     except _WeightsError as error:
-        args.parser.exit(2, f"tf-pose3d: {error}\n")
+        print(f"tf-pose3d: {error}", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return _INTERRUPTED
 

@@ -6,6 +6,7 @@ python -m tf_pose3d.train --flagfile=configs/NAME.cfg --dry_run
 
 import dataclasses
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from absl import app, flags
@@ -21,7 +22,7 @@ RUN_DIR = flags.DEFINE_string("run_dir", None, "Where weights, checkpoints and l
 MODEL = flags.DEFINE_string("model", None, "A run whose networks replace the shipped ones.")
 DRY_RUN = flags.DEFINE_bool("dry_run", False, "Take one tiny step on made-up data; keep nothing.")
 
-_DEFINE = {
+_DEFINE: dict[type, Callable[..., flags.FlagHolder]] = {
     str: flags.DEFINE_string,
     int: flags.DEFINE_integer,
     float: flags.DEFINE_float,

@@ -15,7 +15,7 @@ import tensorflow as tf
 from absl import flags
 from tqdm import tqdm
 
-from tf_pose3d import commands
+from tf_pose3d import commands, photos
 from tf_pose3d.data import celeba, cfp, records
 from tf_pose3d.geometry import pose, sampling, surroundings
 from tf_pose3d.geometry.layout import Layout
@@ -71,17 +71,17 @@ def celeba_examples(split: str, layout: Layout) -> Iterator[dict[str, records.Va
     far = random.random(len(names)) < 0.85
     new_yaw = np.where(far, random.uniform(35, 95, len(names)), random.uniform(0, 35, len(names)))
     new_pitch = pitch / 2 + random.normal(0, np.where(far, 9, 18))
-    angles = np.float32([new_yaw * np.sign(yaw), new_pitch, np.zeros_like(yaw)]).T
+    angles = np.array([new_yaw * np.sign(yaw), new_pitch, np.zeros_like(yaw)], np.float32).T
 
-    def photos(keep: np.ndarray) -> tf.data.Dataset:
+    def loaded(keep: np.ndarray) -> tf.data.Dataset:
         columns = {"name": names[keep], "points": points[keep], "angles": angles[keep]}
         return tf.data.Dataset.from_tensor_slices(columns).map(
             lambda row: {**row, "photo": tf.io.read_file(f"{root}/" + row["name"])}
         )
 
-    turnable = photos((abs(yaw) > TURNABLE_YAW[0]) & (abs(yaw) < TURNABLE_YAW[1]))
+    turnable = loaded((abs(yaw) > TURNABLE_YAW[0]) & (abs(yaw) < TURNABLE_YAW[1]))
     groups = {
-        "photo": photos(abs(yaw) < TEACHER_YAW_LIMIT),
+        "photo": loaded(abs(yaw) < TEACHER_YAW_LIMIT),
         "turned": turnable.map(functools.partial(turned, layout=layout), tf.data.AUTOTUNE),
     }
     for group, dataset in groups.items():
@@ -93,11 +93,11 @@ def cfp_examples(split: str, layout: Layout) -> Iterator[dict[str, records.Value
     for path, marks in tqdm(list(cfp.profiles(Path(CFP.value), split)), f"{split}, profile"):
         points = cfp.shape_of(marks, layout)
         zoom = EYE_DISTANCE / float(pose.fit(points, layout.reference).scale)
-        photo = cv2.resize(cv2.imread(str(path)), None, None, zoom, zoom, cv2.INTER_AREA)
+        photo = cv2.resize(photos.read(path).rgb, None, None, zoom, zoom, cv2.INTER_AREA)
         yield {
             "group": "profile",
             "name": path.relative_to(CFP.value).as_posix(),
-            "photo": cv2.imencode(".jpg", photo)[1].tobytes(),
+            "photo": tf.io.encode_jpeg(photo).numpy(),
             "points": points * zoom,
         }
 

@@ -92,7 +92,7 @@ class AttributeBatches:
     def _draw(self, side: faces.Face, seed: tf.Tensor) -> faces.Face:
         size, seeds = self._size, tf.random.experimental.stateless_split(seed, 3)
         rows = faces.pick({"rows": side["rows"]}, size, seeds[0])["rows"]
-        texture, colour, view = (tf.gather(side[k], rows) for k in ("texture", "colour", "view"))
+        texture, colours, view = (tf.gather(side[k], rows) for k in ("texture", "colours", "view"))
         texture = tf.cast(texture, tf.float32) / 255
         noise = tf.random.stateless_normal([size, 5], seeds[1])
         if not self._window.attribute.mirrored:
@@ -103,6 +103,6 @@ class AttributeBatches:
         gain = tf.exp(0.05 - 0.25 * tf.abs(noise[:, 1:2]) + 0.03 * noise[:, 2:])
         return {
             "texture": tf.minimum(texture * gain[:, None, None], 1.0),
-            "colour": tf.minimum(colour * gain, 1.0),
+            "colours": tf.minimum(colours * gain[:, None], 1.0),
             "view": view,
         }

@@ -5,6 +5,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_pose3d.data.records import Records
+from tf_pose3d.errors import InputError
 from tf_pose3d.geometry import pose
 from tf_pose3d.geometry.crop import Crop
 from tf_pose3d.geometry.layout import FLIP_X, Layout
@@ -79,6 +80,8 @@ class ShapeBatches:
         linear = into[:2, :2] * CROP_SIZE / 2
         matrix = np.column_stack([linear, linear @ (0.5 - centre) + (CROP_SIZE - 1) / 2])
         photo = cv2.imdecode(np.frombuffer(self._photos[index], np.uint8), cv2.IMREAD_COLOR_RGB)
+        if photo is None:
+            raise InputError(f"record {index} holds no JPEG")
         crop = cv2.warpAffine(
             photo, matrix, (CROP_SIZE, CROP_SIZE), borderMode=cv2.BORDER_REPLICATE
         )

@@ -7,7 +7,7 @@ import tensorflow as tf
 from tf_pose3d.attributes import Attribute
 from tf_pose3d.editing.window import Window
 from tf_pose3d.geometry import expression, landmarks, regions, sampling
-from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE, grid_uv
+from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE
 from tf_pose3d.networks.attribute_generator import STYLE_SIZE, STYLES
 from tf_pose3d.networks.discriminator import PRESENCE
 from tf_pose3d.store import Store
@@ -67,6 +67,7 @@ class AttributeEditor(tf.Module):
         cuts = window.cut(texture, yaw)
         verdicts = self.discriminator((cuts["texture"] * window.judged, cuts["view"]))[1]
         presence = tf.reduce_sum(verdicts[:, 0, PRESENCE] * tf.nn.softmax(cuts["view"][:, 0]))
+        presence = tf.debugging.check_numerics(presence, "3DA-GAN's discriminator")
         strength *= 1 - sampling.smoothstep(presence * tf.sign(strength), *_ALREADY_SO)
 
         style = tf.gather(findings.styles, seed % STYLES)
@@ -79,6 +80,7 @@ class AttributeEditor(tf.Module):
         keep, paint = tf.cond(strength > 0, lambda: layers(self.add), lambda: layers(self.remove))
         amount, before = tf.abs(strength), cuts["texture"]
         after = before + amount * (keep * before + paint - before)
+        after = tf.debugging.check_numerics(after, "3DA-GAN's generator")
         # Past strength 1, a negative `keep` would print the photo's detail in reverse.
         keep = tf.maximum(1 + amount * (keep - 1), 0.0)
         change = window.paste(tf.concat([keep - 1, after - keep * before], axis=-1))
@@ -86,9 +88,6 @@ class AttributeEditor(tf.Module):
         motion = Edit.none().motion
         if window.attribute.moves_shape:
             # The mesh's rim holds still, so the face stays joined to the photo around it.
-            free = regions.mask(window.layout, "lower_face")
             offset = expression.offset(shape, tf.convert_to_tensor(findings.motion), strength)
-            motion = window.layout.mesh(offset) * sampling.bilinear(
-                free, grid_uv(GRID_SIZE) * MAP_SIZE
-            )
+            motion = window.layout.mesh(offset) * regions.at_vertices(window.layout, "lower_face")
         return Edit(1 + change[..., :3], change[..., 3:], motion)

@@ -30,5 +30,5 @@ def complete(
     seen = upsample(visibility)
     partial = texture * seen
     fill = generator((shrink(partial), shrink(seen), relative_position(mesh)))
-    fill = tf.image.resize(fill, (MAP_SIZE, MAP_SIZE))
+    fill = tf.image.resize(tf.debugging.check_numerics(fill, "TC-GAN"), (MAP_SIZE, MAP_SIZE))
     return tf.clip_by_value(tc_gan.blend(partial, seen, fill), 0.0, 1.0)

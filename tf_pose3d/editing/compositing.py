@@ -5,7 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tf_pose3d.editing.attribute_edit import Edit
-from tf_pose3d.geometry import pose, render, sampling, surroundings
+from tf_pose3d.geometry import pose, regions, render, sampling, surroundings
 from tf_pose3d.geometry.layout import MAP_SIZE, Layout
 
 _FEATHER = 0.012  # in eye distances: how far inside the mesh's silhouette an edit fades in
@@ -73,24 +73,30 @@ def in_place(photo: tf.Tensor, face: Fitted, edit: Edit, layout: Layout) -> Patc
 
 
 def turned_face(
-    photo: tf.Tensor, face: Fitted, edit: Edit, angles: tf.Tensor, layout: Layout
+    photo: tf.Tensor, face: Fitted, edit: Edit, angles: tf.Tensor, alone: tf.Tensor, layout: Layout
 ) -> Patch:
-    """Draws the face alone at new angles: from the photo where it showed, from TC-GAN elsewhere."""
+    """Draws the face at new angles: from the photo where it showed, and from TC-GAN elsewhere.
+
+    Unless it stands `alone`, its rim fades into the ears and hair of `turned_surroundings`.
+    """
     old, mesh = pose.fit(face.points, layout.reference), layout.mesh(face.points)
     moved = old.turned(angles).apply(old.undo(mesh) + edit.motion)
     corner, size = _bounds(tf.boolean_mask(moved[:, :2], layout.vertex_validity > 0), photo)
 
-    def shade(_: tf.Tensor, uv: tf.Tensor, source: tf.Tensor) -> tf.Tensor:
+    def shade(_: tf.Tensor, uv: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
         keep, paint, completed = _read([edit.keep, edit.paint, face.texture], uv)
-        seen = source[:, 2:]
-        colour = seen * sampling.bilinear(photo, source[:, :2]) + (1 - seen) * 255 * completed
-        return tf.clip_by_value(keep * colour + 255 * paint, 0.0, 255.0)
+        xy, seen, alpha = tf.split(values, [2, 1, 1], axis=-1)
+        colour = seen * sampling.bilinear(photo, xy) + (1 - seen) * 255 * completed
+        return tf.concat(
+            [tf.clip_by_value(keep * colour + 255 * paint, 0.0, 255.0) * alpha, alpha], -1
+        )
 
-    source = tf.concat([mesh[:, :2], tf.reshape(face.visibility, [-1, 1])], axis=-1)
+    opacity = tf.where(alone, 1.0, regions.at_vertices(layout, "front"))
+    values = tf.concat([mesh[:, :2], tf.reshape(face.visibility, [-1, 1]), opacity], axis=-1)
     local = (moved - tf.pad(corner, [[0, 1]]))[None]
     samples = tf.where(old.scale < _SMOOTH_EDGES_BELOW, 2, 1)
-    drawn = render.draw(local, source[None], shade, layout, (size[0], size[1]), samples)[0]
-    return Patch(tf.cast(corner, tf.int32), drawn[..., :3], drawn[..., 3:])
+    drawn = render.draw(local, values[None], shade, layout, (size[0], size[1]), samples)[0]
+    return Patch(tf.cast(corner, tf.int32), drawn[..., :3], drawn[..., 3:4])
 
 
 def turned_surroundings(
@@ -110,7 +116,6 @@ def lay(canvas: tf.Tensor, patch: Patch) -> tf.Tensor:
     bottom, right = y + tf.shape(patch.alpha)[0], x + tf.shape(patch.alpha)[1]
     colour = tf.concat([patch.colour, 255 * patch.alpha], axis=-1)[..., : tf.shape(canvas)[2]]
     mixed = tf.cast(canvas[y:bottom, x:right], tf.float32) * (1 - patch.alpha) + colour
-    mixed = tf.debugging.check_numerics(mixed, "a network gave values that are not numbers")
     mixed = tf.saturate_cast(tf.round(mixed), tf.uint8)
     band = tf.concat([canvas[y:bottom, :x], mixed, canvas[y:bottom, right:]], axis=1)
     return tf.concat([canvas[:y], band, canvas[bottom:]], axis=0)

@@ -30,6 +30,7 @@ class Fitter(tf.Module):
         for _ in tf.range(passes):
             picture = crop.cut(photo, shape.CROP_SIZE)
             both, logits = self.network(tf.stack([picture, picture[:, ::-1]]))
+            both = tf.debugging.check_numerics(both, "shape network")
             points = crop.to_photo((both[0] + self.layout.flip(both[1])) / 2)
             logit = tf.reduce_mean(logits)
             head = pose.fit(points, self.layout.reference)

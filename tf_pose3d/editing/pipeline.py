@@ -71,9 +71,11 @@ class Pipeline(tf.Module):
     def in_place(self, photo: tf.Tensor, face: Fitted, edit: Edit) -> Patch:
         return compositing.in_place(photo, face, edit, self.layout)
 
-    @tf.function(input_signature=[PHOTO, _FITTED, _EDIT, _ANGLES])
-    def turned_face(self, photo: tf.Tensor, face: Fitted, edit: Edit, angles: tf.Tensor) -> Patch:
-        return compositing.turned_face(photo, face, edit, angles, self.layout)
+    @tf.function(input_signature=[PHOTO, _FITTED, _EDIT, _ANGLES, tf.TensorSpec([], tf.bool)])
+    def turned_face(
+        self, photo: tf.Tensor, face: Fitted, edit: Edit, angles: tf.Tensor, alone: tf.Tensor
+    ) -> Patch:
+        return compositing.turned_face(photo, face, edit, angles, alone, self.layout)
 
     @tf.function(input_signature=[PHOTO, _POINTS, _ANGLES])
     def turned_surroundings(self, photo: tf.Tensor, points: tf.Tensor, angles: tf.Tensor) -> Patch:
@@ -105,7 +107,7 @@ class Pipeline(tf.Module):
             face = self.texture(photo, points)
             edit = self.change(face, code, angles, seed)
             if turning or cut_out:
-                canvas = self.lay(canvas, self.turned_face(photo, face, edit, angles))
+                canvas = self.lay(canvas, self.turned_face(photo, face, edit, angles, cut_out))
             else:
                 canvas = self.lay(canvas, self.in_place(photo, face, edit))
         return canvas

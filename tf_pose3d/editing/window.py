@@ -30,8 +30,8 @@ class Window:
         """Returns what builds G_a, its inverse and their discriminator, by their files' names."""
         name, generator = self.attribute.name, attribute_generator.build
         return {
-            f"{name}.add": functools.partial(generator, self.mask, self.attribute.tints),
-            f"{name}.remove": functools.partial(generator, self.mask, False),
+            f"{name}.add": functools.partial(generator, self.mask, **self.attribute.adding),
+            f"{name}.remove": functools.partial(generator, self.mask),
             f"{name}.discriminator": functools.partial(discriminator.build, self.attribute.size, 4),
         }
 
@@ -50,13 +50,13 @@ class Window:
         cheeks = regions.mask(self.layout, "cheeks").copy()
         if mirrored:  # Light often differs from side to side.
             cheeks[:, MAP_SIZE // 2 :] = 0
-        colour = regions.mean_colour(maps, cheeks)
-        if self.attribute.colour_from != "cheeks":  # Under a high hairline, most of it is skin.
-            unlike_skin = tf.reduce_sum((maps - colour[:, None, None]) ** 2, -1, keepdims=True)
-            source = regions.mask(self.layout, self.attribute.colour_from)
-            colour = regions.mean_colour(maps, source * (tf.minimum(unlike_skin, 0.1) + 0.003))
+        skin = regions.mean_colour(maps, cheeks)
+        # Under a high hairline, most of the crown is skin.
+        unlike_skin = tf.reduce_sum((maps - skin[:, None, None]) ** 2, axis=-1, keepdims=True)
+        crown = regions.mask(self.layout, "hair") * (tf.minimum(unlike_skin, 0.1) + 0.003)
+        colours = tf.stack([skin, regions.mean_colour(maps, crown)], axis=1)
         view = tf.clip_by_value(self.sides(yaw), -FAR_SIDE_YAW if mirrored else -MAX_YAW, MAX_YAW)
-        return {"texture": self._crop(maps), "colour": colour, "view": view[:, None] / 20}
+        return {"texture": self._crop(maps), "colours": colours, "view": view[:, None] / 20}
 
     def paste(self, changes: tf.Tensor) -> tf.Tensor:
         """Returns the [256, 256, C] map of a batch like `cut`'s; exactly 0 outside the region."""

@@ -9,7 +9,9 @@ from tf_pose3d.geometry import sampling
 from tf_pose3d.geometry.pose import Pose
 
 _SIDE = 2.6  # in eye distances
-_CENTRE = np.float32([[0.0, 0.05, 0.7]])  # in the reference's frame: the ear shows in profile
+_CENTRE = np.array(
+    [[0.0, 0.05, 0.7]], np.float32
+)  # in the reference's frame: the ear shows in profile
 _SIDE_TO_BOX = 1.3
 
 

@@ -20,7 +20,7 @@ def measure(without: np.ndarray, having: np.ndarray) -> np.ndarray:
     """
     gaps = mouth_gap(without)
     spread = gaps - gaps.mean()
-    opening = np.tensordot(spread, without, 1) / max(spread @ spread, 1e-9)
+    opening = np.tensordot(spread, without - without.mean(axis=0), 1) / max(spread @ spread, 1e-9)
     return np.stack([without.mean(axis=0) - gaps.mean() * opening, having.mean(axis=0), opening])
 
 

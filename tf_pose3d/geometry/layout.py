@@ -13,13 +13,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 from scipy.interpolate import RBFInterpolator
 
 from tf_pose3d.geometry import landmarks
 
 MAP_SIZE = 256
 GRID_SIZE = 64
-FLIP_X = np.float32([-1, 1, 1])
+FLIP_X = np.array([-1, 1, 1], np.float32)
 
 # The part of Eq. 1's unit square that the map keeps: ear to ear, and from well above the hairline
 # to under the chin.
@@ -122,7 +123,7 @@ class Layout:
         outline = self.point_uv[list(landmarks.OUTLINE)]
         side = self.point_uv[landmarks.TEMPLES[0], 1] + 0.12
         crown = [(0.3, 0.04), (0.05, 0.22), (0.04, side), (0.96, side), (0.95, 0.22), (0.7, 0.04)]
-        return polygon_mask(cv2.convexHull(np.float32([*outline, *crown]))[:, 0], 6, 6)
+        return polygon_mask(hull([*outline, *crown]), 6, 6)
 
     @functools.cached_property
     def vertex_validity(self) -> np.ndarray:
@@ -153,6 +154,11 @@ def as_grid(values: tf.Tensor) -> tf.Tensor:
 def position_map(mesh: tf.Tensor, size: int = MAP_SIZE) -> tf.Tensor:
     """Returns U_p, [B, size, size, 3], for a [B, 64 * 64, 3] mesh."""
     return upsample(as_grid(mesh), size)
+
+
+def hull(uv: ArrayLike) -> np.ndarray:
+    """Returns the convex polygon around [N, 2] points."""
+    return cv2.convexHull(np.asarray(uv, np.float32))[:, 0]
 
 
 def polygon_mask(uv: np.ndarray, grow: float, feather: float) -> np.ndarray:

@@ -2,14 +2,14 @@
 
 import functools
 
-import cv2
 import numpy as np
 import tensorflow as tf
 
-from tf_pose3d.geometry import landmarks
-from tf_pose3d.geometry.layout import Layout, polygon_mask
+from tf_pose3d.geometry import landmarks, sampling
+from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE, Layout, grid_uv, hull, polygon_mask
 
 _BROW, _CHEEKBONE = 105, 50
+_CROWN = ((0.3, 0.08), (0.7, 0.08), (0.86, 0.2), (0.14, 0.2))
 
 # Polygons through shape points, each with its mirror image: (points, texels to grow by, texels to
 # fade over).
@@ -17,6 +17,7 @@ _POLYGONS = {
     "lips": (landmarks.OUTER_LIPS, 6, 4),
     "mouth": (landmarks.OUTER_LIPS, 2, 4),
     "teeth": ((191, 81, 13, 311, 415, 324, 402, 14, 178, 95), 1, 2),
+    "nose": ((197, 49, 64, 97, 2, 326, 294, 279), 4, 4),
     "cheeks": ((187, 205, 203, 206, 207), 4, 2),
     "lenses": ((33, 159, 133, 232, 230, 228), 2, 2),
     "cheeks_and_mouth": ((205, 2, 425, 434, 18, 214), 17, 13),
@@ -33,15 +34,21 @@ def mask(layout: Layout, name: str) -> np.ndarray:
         top, bottom = uv[_BROW, 1] - 0.07, uv[_CHEEKBONE, 1] + 0.02
         drawn = polygon_mask(np.array([(0, top), (1, top), (1, bottom), (0, bottom)]), 6, 5)
     elif name == "forehead":  # from within the hair down to the eyelids
-        crown = [(0.3, 0.08), (0.7, 0.08), (0.86, 0.2), (0.14, 0.2)]
-        corners = np.float32([*crown, *uv[[21, 251, 156, 383, 159, 386]]])
-        drawn = polygon_mask(cv2.convexHull(corners)[:, 0], 14, 12)
+        drawn = polygon_mask(hull([*_CROWN, *uv[[21, 251, 156, 383, 159, 386]]]), 14, 12)
+    elif name == "front":  # what is surely on the head; past it may be ears or background
+        inset = (uv[list(landmarks.OUTLINE)] - 0.5) * (0.82, 0.95) + 0.5
+        drawn = polygon_mask(hull([*_CROWN, *inset]), 16, 14)
     elif name == "hair":
         drawn = polygon_mask(np.array([(0.3, 0.06), (0.7, 0.06), (0.8, 0.14), (0.2, 0.14)]), 4, 4)
     else:
         points, grow, feather = _POLYGONS[name]
         drawn = polygon_mask(uv[list(points)], grow, feather)
     return np.maximum(drawn, drawn[:, ::-1]) * layout.validity
+
+
+def at_vertices(layout: Layout, name: str) -> tf.Tensor:
+    """Returns a region's value at each mesh vertex, as [64 * 64, 1]."""
+    return sampling.bilinear(mask(layout, name), grid_uv(GRID_SIZE) * MAP_SIZE)
 
 
 def mean_colour(texture: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:

@@ -28,7 +28,7 @@ def build_layout(shapes: np.ndarray, components: int = 80) -> Layout:
     unit = mean[right, 0] - mean[left, 0]
     height = mean[[landmarks.FOREHEAD, landmarks.CHIN], 1].mean()
     depth = mean[landmarks.TEMPLES[0], 2] - _MIDDLE_BEHIND_TEMPLES * unit
-    aligned = (aligned - np.float32([0, height, depth])) / unit
+    aligned = (aligned - np.array([0, height, depth], np.float32)) / unit
 
     # An open reference mouth leaves rows of texels for the teeth.
     gaps = mouth_gap(aligned)

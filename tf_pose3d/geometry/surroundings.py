@@ -6,33 +6,42 @@ with it; farther out it settles to the depth of the head's middle, and its rim s
 
 import tensorflow as tf
 
-from tf_pose3d.geometry import sampling
-from tf_pose3d.geometry.layout import GRID_SIZE, Layout, as_grid, grid_triangles, grid_uv
+from tf_pose3d.geometry import regions, sampling
+from tf_pose3d.geometry.crop import Crop
+from tf_pose3d.geometry.layout import Layout, as_grid, grid_triangles, grid_uv
 from tf_pose3d.geometry.pose import Pose
 from tf_pose3d.geometry.rasterize import Size, fragments
 from tf_pose3d.geometry.unwrap import facing
 
-_SHEET_SIZE = 40
+_SHEET_SIZE = 56
 RADIUS = 3.6  # in eye distances from the middle of the head; nothing farther away moves
 
 
 def sheet(mesh: tf.Tensor, old: Pose, new: Pose, layout: Layout) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns the sheet's [N, 3] vertices before and after a [V, 3] mesh turns."""
     flat = old.origin[:2] + (grid_uv(_SHEET_SIZE) * 2 - 1) * RADIUS * old.scale
-    seen = facing(mesh[None])[..., 0] > 0
-    seen &= layout.vertex_validity.reshape(1, GRID_SIZE, GRID_SIZE) > 0.5
+    front = as_grid(regions.at_vertices(layout, "front")[None])
+    seen = ((facing(mesh[None]) > -0.1) & (front > 0.3))[..., 0]
     anchors = tf.boolean_mask(as_grid(mesh[None])[:, ::3, ::3], seen[:, ::3, ::3])
     squares = (flat[:, :1] - anchors[:, 0]) ** 2 + (flat[:, 1:] - anchors[:, 1]) ** 2
     squares /= old.scale**2
     distance = tf.sqrt(tf.reduce_min(squares, axis=1, keepdims=True))
-    near_depth = tf.nn.softmax(squares / -0.02) @ anchors[:, 2:]
-    depth = near_depth + (old.origin[2] - near_depth) * sampling.smoothstep(distance, 0.0, 0.6)
-    before = tf.concat([flat, depth], axis=-1)
-    shift = new.apply(old.undo(before)) - before
-    # A skull keeps its outline as it turns. So hair that comes forward is stretched within that
-    # outline, while hair that goes back slides behind the face and draws the background in.
-    reach = 1.2 + 0.7 * sampling.smoothstep(shift[:, 2:] / old.scale, 0.3, -0.3)
-    return before, before + shift * sampling.smoothstep(distance, reach, 0.05)
+    nearness = tf.nn.softmax(squares / -(0.02 + 0.3 * distance**2))
+
+    # A tilt in the picture takes all the hair with it. The rest of the turn moves the face across
+    # a skull that keeps its outline, so that motion dies out as soon as it can without folding.
+    tilt = Crop.around_head(new).tilt - Crop.around_head(old).tilt
+    tilt = tf.atan2(tf.sin(tilt), tf.cos(tilt))
+    shift = nearness @ (_tilted(new.apply(old.undo(anchors)), -tilt, old) - anchors)
+    reach = 0.3 + 1.3 * tf.norm(shift[:, :2], axis=1, keepdims=True) / old.scale
+    before = tf.concat([flat, -distance * old.scale], axis=-1)
+    after = before + shift * (1, 1, 0) * sampling.smoothstep(distance, tf.minimum(reach, 1.9), 0.1)
+    return before, _tilted(after, tilt * sampling.smoothstep(distance[:, 0], 1.9, 0.5), old)
+
+
+def _tilted(points: tf.Tensor, radians: tf.Tensor, about: Pose) -> tf.Tensor:
+    centre = about.origin * (1, 1, 0)
+    return Crop(centre[:2], tf.constant(1.0), radians).to_photo(points - centre)
 
 
 def draw(

@@ -7,7 +7,7 @@ from tf_pose3d.geometry.layout import MAP_SIZE, Layout, as_grid, position_map
 from tf_pose3d.geometry.rasterize import rasterize
 
 _BUFFER = 96  # The depth buffer's side. The whole head fits it, whatever its size in the photo.
-_TEXELS_BETWEEN_EYE_CORNERS = MAP_SIZE / 3
+_EYE_DISTANCE = 1 / 3  # of the map's width
 
 
 def facing(mesh: tf.Tensor) -> tf.Tensor:
@@ -45,13 +45,13 @@ def visibility(mesh: tf.Tensor, layout: Layout, frame: tf.Tensor | None = None) 
 
 
 def unwrap(
-    photo: tf.Tensor, mesh: tf.Tensor, scale: tf.Tensor, layout: Layout
+    photo: tf.Tensor, mesh: tf.Tensor, scale: tf.Tensor, layout: Layout, size: int = MAP_SIZE
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns the two factors of Eq. 2 for a uint8 photo, a [V, 3] mesh and its pose's scale.
 
-    They are the colour under every texel, [256, 256, 3] from 0 to 1, and the [64, 64, 1]
+    They are the colour under every texel, [size, size, 3] from 0 to 1, and the [64, 64, 1]
     visibility. With the visibility upsampled, their product is the partial texture U_t.
     """
-    xy = position_map(mesh[None, :, :2])[0]
-    texture = sampling.filtered(photo, xy, scale / _TEXELS_BETWEEN_EYE_CORNERS) / 255
+    xy = position_map(mesh[None, :, :2], size)[0]
+    texture = sampling.filtered(photo, xy, scale / (size * _EYE_DISTANCE)) / 255
     return texture, visibility(mesh[None], layout, sampling.extent(photo))[0]

@@ -4,6 +4,8 @@ It predicts an edit, `keep * texture + paint`, instead of a new texture. The sam
 the photo's own pixels keeps all the detail that it does not cover.
 """
 
+import math
+
 import keras
 import numpy as np
 from keras import KerasTensor, layers, ops
@@ -19,11 +21,11 @@ from tf_pose3d.networks.layers import (
     subpixel_head,
 )
 
-STYLE_SIZE = 8
+STYLE_SIZE = 16
 STYLES = 8
 
 # Lightness, then two hues that move more slowly: otherwise early paint comes in rainbow colours.
-_TO_RGB = np.float32([[1.5, 1.5, 1.5], [0.5, 0.0, -0.5], [0.2, -0.4, 0.2]])
+_TO_RGB = np.array([[1.5, 1.5, 1.5], [0.3, 0.0, -0.3], [0.1, -0.2, 0.1]], np.float32)
 
 
 class Findings(layers.Layer):
@@ -40,44 +42,69 @@ class Findings(layers.Layer):
         return x
 
 
-def build(mask: np.ndarray, tints: bool, width: int) -> keras.Model:
+def _encode(texture: KerasTensor, colour: KerasTensor, width: int) -> list[KerasTensor]:
+    """Returns features at a half, a quarter, an eighth and a sixteenth of the texture's size."""
+    # Relative to the person's own colour, dark and light faces look alike to the network.
+    own = ops.tile(colour, (1, 4))[:, None, None]
+    levels = [
+        conv((fold(texture, 2) - own) * (2 / (ops.mean(own, -1, keepdims=True) + 0.15)), width)
+    ]
+    for multiple in (2, 4, 4):
+        levels.append(conv(levels[-1], multiple * width, stride=2))
+    return levels
+
+
+def build(
+    mask: np.ndarray, width: int, tints: bool = False, blind: bool = False, hair: bool = False
+) -> keras.Model:
     """Builds a generator that changes nothing outside an [H, W, 1] mask.
 
-    Inputs: `texture` [B, H, W, 3]; `colour` [B, 3], the person's own; `view` [B, 1], how far the
-    window is turned to the camera; `style` [B, 8]. Outputs: `keep` and `paint`; `style`, the one
-    it sees in the texture; and `raw`, the maps before their activations.
+    Inputs: `texture` [B, H, W, 3]; `colours` [B, 2, 3], of the person's skin and hair; `view`
+    [B, 1], how far the window is turned to the camera; `style` [B, 16]. Outputs: `keep` and
+    `paint`; `style`, the one it sees in the texture; `raw`, the maps before their activations.
+
+    One that `tints` only filters colours. A `blind` one draws without looking at the texture. Paint
+    starts from the colour of the skin, or of the `hair`.
     """
     height, breadth, _ = mask.shape
-    shapes = {"texture": (height, breadth, 3), "colour": (3,), "view": (1,), "style": (STYLE_SIZE,)}
+    shapes = {
+        "texture": (height, breadth, 3),
+        "colours": (2, 3),
+        "view": (1,),
+        "style": (STYLE_SIZE,),
+    }
     inputs = {name: keras.Input(shape, name=name) for name, shape in shapes.items()}
-    texture, colour, view, style = inputs.values()
-    # Relative to the person's own colour, dark and light faces look alike to the network.
-    x = (texture - colour[:, None, None]) / (ops.mean(colour, axis=-1)[:, None, None, None] + 0.15)
-    skips = [conv(fold(2 * x, 2), width)]
-    for multiple in (2, 4, 4):
-        skips.append(conv(skips[-1], multiple * width, stride=2))
-    x = skips.pop()
-    summary = dense(layers.Flatten()(conv(x, width, 1)), 4 * width)
-    seen_style = layers.Dense(STYLE_SIZE, dtype="float32")(summary)
-    code = layers.Concatenate()([summary, style, view, colour * 4 - 2])
-    code = dense(code, 4 * width)
-    spread = layers.Reshape((*x.shape[1:3], width))(dense(code, x.shape[1] * x.shape[2] * width))
-    x = conv(layers.Concatenate()([x, spread]), 4 * width)
-    for skip in reversed(skips):
-        if x.shape[-1] != skip.shape[-1]:
-            x = conv(x, skip.shape[-1])
-        shift = layers.Dense(skip.shape[-1])(code)[:, None, None]
-        x = conv(PlaceBias()(double(x) + skip + shift), skip.shape[-1])
+    texture, colours, view, style = inputs.values()
+    colour = colours[:, int(hair)]
+    given, levels, seen_style = [style, view, colour * 4 - 2], [], style
+    if not blind:
+        levels = _encode(texture, colour, width)
+        given.append(dense(layers.Flatten()(conv(levels[-1], width, 1)), 4 * width))
+        seen_style = layers.Dense(STYLE_SIZE, dtype="float32")(given[-1])
+    code = dense(layers.Concatenate()(given), 4 * width)
+    coarsest = (height // 16, breadth // 16, 2 * width)
+    x = layers.Reshape(coarsest)(dense(code, math.prod(coarsest)))
+    x = conv(layers.Concatenate()([x, levels.pop()]) if levels else x, 4 * width)
+    for multiple in (4, 2, 1):
+        if x.shape[-1] != multiple * width:
+            x = conv(x, multiple * width)
+        x = double(x + layers.Dense(multiple * width)(code)[:, None, None])
+        x = x + levels.pop() if levels else x
+        # At the finest level a learned map would mostly learn speckle.
+        x = conv(PlaceBias()(x) if multiple > 1 else x, multiple * width)
 
-    raw = subpixel_head(x, 3 if tints else 5)
+    raw = subpixel_head(x, 3 if tints or hair else 5)
     if tints:
-        keep, paint = ops.exp(1.5 * ops.tanh(raw) * mask), ops.zeros_like(texture)
+        keep, paint = ops.exp(1.5 * ops.tanh(raw) * mask), 0 * texture
     else:
         matte, shade, change = ops.split(raw, [1, 2], axis=-1)
         # Stretched past 0 and 1, so that a matte can be wholly open or shut with finite logits.
         matte = ops.clip(1.1 * ops.sigmoid(2 * matte - 1) - 0.05, 0, 1) * mask
         keep = (1 - matte) * ops.exp(0.5 * ops.tanh(shade) * mask)
-        paint = matte * recolour(colour, ops.matmul(change, _TO_RGB))
+        if hair:  # Only lighter or darker, so that it is the person's own.
+            paint = matte * colour[:, None, None] * ops.exp(1.2 * ops.tanh(change))
+        else:
+            paint = matte * recolour(colour, ops.matmul(change, _TO_RGB))
     seen_style = Findings()(ops.normalize(seen_style) * STYLE_SIZE**0.5)
     outputs = {"keep": keep, "paint": paint, "style": seen_style, "raw": raw}
     return keras.Model(inputs, outputs, name="attribute_generator")

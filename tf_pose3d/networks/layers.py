@@ -50,7 +50,8 @@ def double(x: KerasTensor) -> KerasTensor:
 def subpixel_head(x: KerasTensor, channels: int) -> KerasTensor:
     """The last layer: float32 maps at twice the size of `x`, which start at zero."""
     maps = layers.Conv2D(4 * channels, 3, padding="same", kernel_initializer="zeros")(x)
-    return unfold(ops.cast(maps, "float32"), 2)
+    # A 2 x 2 mean cancels exactly the checkerboard that four separate kernels would leave.
+    return ops.average_pool(unfold(ops.cast(maps, "float32"), 2), 2, 1, "same")
 
 
 def recolour(colour: KerasTensor, change: KerasTensor) -> KerasTensor:

@@ -22,8 +22,9 @@ class AdversarialTrainer(Trainer):
             [weight for generator in generators for weight in generator.trainable_weights],
             discriminator.trainable_weights,
         )
-        self.make_optimizer(self.settings.learning_rate, self.players[0])
-        self.make_optimizer(self.settings.discriminator_rate, self.players[1])
+        settings, (theirs, its) = self.settings, self.players
+        self.make_optimizer(settings.optimizer, settings.learning_rate, theirs)
+        self.make_optimizer(settings.discriminator_optimizer, settings.discriminator_rate, its)
 
     def update(
         self,

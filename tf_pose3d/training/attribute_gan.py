@@ -13,7 +13,7 @@ from tf_pose3d import attributes
 from tf_pose3d.data.attribute_batches import AttributeBatches
 from tf_pose3d.data.records import Records
 from tf_pose3d.editing.window import Window
-from tf_pose3d.geometry import expression
+from tf_pose3d.geometry import expression, sampling
 from tf_pose3d.networks import tc_gan
 from tf_pose3d.networks.attribute_generator import STYLE_SIZE, STYLES
 from tf_pose3d.networks.discriminator import PRESENCE, QUALITY, WITH, WITHOUT
@@ -26,7 +26,7 @@ from tf_pose3d.training.trainer import Batch, BatchSource
 _STYLE_NOISE = 0.3  # keeps the styles between two seen ones meaningful
 _SHIFT = 2  # texels by which the discriminator's view moves, so that it cannot memorise
 _RAW_PENALTY = 2e-3  # keeps activations out of saturation, from which a shut matte never reopens
-_STYLE_BATCHES = 32
+_STYLE_BATCHES = 48
 
 
 def _generate(generator: keras.Model, face: Batch, style: tf.Tensor | None = None) -> Batch:
@@ -41,6 +41,16 @@ def _edited(face: Batch, outputs: Batch) -> Batch:
     """Returns a face after an edit, as a fixed input: the first half of a cycle cannot then learn
     to hide the original in its output for the second half to read."""
     return {**face, "texture": tf.stop_gradient(outputs["texture"])}
+
+
+def _untouched(keep: tf.Tensor) -> tf.Tensor:
+    """Returns 1 where an edit did next to nothing, and 0 on and beside what it changed.
+
+    The inverse must paint over the latter wholly. Brightening a frame until it matches the skin
+    would do in the map, but leave its ghost in a sharper photo.
+    """
+    change = tf.reduce_max(tf.abs(tf.stop_gradient(keep) - 1), axis=-1, keepdims=True)
+    return sampling.smoothstep(tf.nn.max_pool2d(change, 3, 1, "SAME"), 0.45, 0.15)
 
 
 class AttributeGAN(AdversarialTrainer):
@@ -104,7 +114,8 @@ class AttributeGAN(AdversarialTrainer):
                 "cycle": losses.reconstruction(cycled, source, self.window.judged),
                 "masked": losses.reconstruction(fake, source, 1 - changing * self.window.mask),
                 "attribute": sum(losses.adversarial(as_coded(f, code)) for f in on_fake) / 2,
-                "matte": sum(losses.reconstruction(o["keep"], 1.0) for o in (added, removed)) / 2,
+                "change": sum(losses.reconstruction(o["keep"], 1.0) for o in (added, removed)) / 2,
+                "matte": losses.reconstruction(back[1]["keep"], _untouched(added["keep"])),
                 "discriminator_q": losses.discriminator(*(x[..., QUALITY] for x in heads[0])),
                 "discriminator_a": sum(
                     losses.discriminator(as_coded(r, code), as_coded(f, code)) for r, f in heads
@@ -117,9 +128,13 @@ class AttributeGAN(AdversarialTrainer):
                 + settings.eta_cc * terms["cycle"]
                 + settings.eta_ra * terms["masked"]
                 + settings.eta_av * terms["attribute"] * changing
+                + settings.eta_change * terms["change"]
                 + settings.eta_matte * terms["matte"]
                 + _RAW_PENALTY * sum(tf.reduce_mean(o["raw"] ** 2) for o in (added, removed))
             )
+            if settings.eta_detail:
+                terms["detail"] = losses.detail(*(x * self.window.judged for x in (cycled, source)))
+                total += settings.eta_detail * terms["detail"]
             if settings.eta_id:
                 same = _generate(self.remove, without), _generate(self.add, having, style)
                 kept = tf.concat([outputs["texture"] for outputs in same], axis=0)
@@ -146,13 +161,13 @@ class AttributeGAN(AdversarialTrainer):
         face = drawn[0]["without"]
 
         def presence(style: np.ndarray) -> float:
-            styles = np.tile(np.float32(style), (len(face["view"]), 1))
+            styles = tf.broadcast_to(np.float32(style), [len(face["view"]), STYLE_SIZE])
             texture = _generate(self.averaged_add, face, styles)["texture"]
             verdict = self._judge(texture, face["view"], tf.constant([0, 0]))[1]
             return float(tf.reduce_mean(verdict[..., PRESENCE]))
 
         findings = self.averaged_add.get_layer("findings")
-        findings.styles.assign(np.float32(sorted(centres, key=presence, reverse=True)))
+        findings.styles.assign(np.stack(sorted(centres, key=presence, reverse=True)))
         if self.window.attribute.moves_shape:
             findings.motion.assign(self.motion)
 

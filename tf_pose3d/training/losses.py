@@ -34,6 +34,20 @@ def total_variation(texture: Tensor) -> Tensor:
     return sum(steps) / ops.cast(ops.size(texture), texture.dtype)
 
 
+def detail(output: Tensor, target: Tensor) -> Tensor:
+    """Compares how much fine detail lies along four directions, in blocks of 8 texels.
+
+    Unlike `reconstruction`, this is not least for a blur when a strand or a tooth is out of place.
+    """
+
+    def energy(texture: Tensor) -> Tensor:
+        grey = ops.mean(texture, axis=-1, keepdims=True)
+        a, b, c, d = grey[:, :-1, :-1], grey[:, :-1, 1:], grey[:, 1:, :-1], grey[:, 1:, 1:]
+        return ops.average_pool(ops.abs(ops.concatenate([a - b, a - c, a - d, b - c], -1)), 8)
+
+    return reconstruction(energy(output), energy(target))
+
+
 def classification(logits: Tensor, labels: Tensor) -> Tensor:
     """Binary cross-entropy against labels from 0 to 1."""
     return ops.mean(ops.softplus(logits) - logits * labels)

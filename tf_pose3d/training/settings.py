@@ -8,6 +8,7 @@ from tf_pose3d.errors import InputError
 _CHOICES = {
     "network": ("shape", "tc_gan", "3da_gan"),
     "optimizer": ("adam", "muon"),
+    "discriminator_optimizer": ("adam", "muon"),
     "precision": ("auto", "float32", "mixed_bfloat16"),
 }
 _COUNTS = ("width", "steps", "batch_size", "max_examples", "save_every")
@@ -30,18 +31,23 @@ class Settings:
     save_every: int = _flag(500, "Steps between checkpoints and sample pictures.")
     precision: str = _flag("auto", "float32, mixed_bfloat16, or auto to time both and pick.")
 
-    optimizer: str = _flag("adam", "adam or muon.")
+    optimizer: str = _flag("adam", "The generator's or the shape network's: adam or muon.")
+    discriminator_optimizer: str = _flag("adam", "The discriminator's: adam or muon.")
     learning_rate: float = _flag(1e-4, "The generator's or the shape network's peak rate.")
     discriminator_rate: float = _flag(1e-4, "The discriminator's peak rate.")
     beta_1: float = _flag(0.9, "The optimiser's momentum.")
     weight_decay: float = _flag(0.0, "Decoupled weight decay.")
-    decay_from: float = _flag(0.5, "The share of the run after which the rates fall toward 0.")
+    schedule: int = _flag(0, "The step at which the rates reach 0, or --steps if later; 0: never.")
+    decay_from: float = _flag(0.5, "The share of the schedule after which the rates fall.")
     averaging: float = _flag(0.995, "Decay of the moving average of weights, which is what ships.")
     r1: float = _flag(0.0, "Weight of the R1 penalty on the discriminator's gradient.")
 
     lambda_r: float = _flag(1.0, "TC-GAN: reconstruction (Eq. 3).")
     lambda_a: float = _flag(0.1, "TC-GAN: adversarial (Eq. 5).")
     lambda_tv: float = _flag(0.05, "TC-GAN: total variation (Eq. 6).")
+    lambda_mirror: float = _flag(
+        0.0, "TC-GAN: likeness to the other side, where only that is known."
+    )
 
     phase_one_steps: int = _flag(0, "3DA-GAN: steps of reconstruction before attributes change.")
     eta_id: float = _flag(5.0, "3DA-GAN: identity (Eq. 8).")
@@ -49,7 +55,9 @@ class Settings:
     eta_cc: float = _flag(10.0, "3DA-GAN: cycle consistency (Eq. 11).")
     eta_ra: float = _flag(5.0, "3DA-GAN: masked reconstruction (Eq. 12).")
     eta_av: float = _flag(1.0, "3DA-GAN: attribute adversarial (Eq. 14).")
-    eta_matte: float = _flag(0.0, "3DA-GAN: the share of the region that an edit covers.")
+    eta_detail: float = _flag(0.0, "3DA-GAN: a cycle returns as much fine detail as it was given.")
+    eta_change: float = _flag(0.0, "3DA-GAN: how much of the window an edit covers.")
+    eta_matte: float = _flag(0.0, "3DA-GAN: the inverse covers just what was added.")
 
     def __post_init__(self) -> None:
         for name, value in dataclasses.asdict(self).items():

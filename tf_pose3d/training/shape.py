@@ -25,7 +25,7 @@ class ShapeTrainer(Trainer):
         build = functools.partial(shape.build, weights.layout.mean, weights.layout.basis)
         self.regressor, self.averaged = self.network("shape", build, average=True)
         self.optimizer = self.make_optimizer(
-            settings.learning_rate, self.regressor.trainable_weights
+            settings.optimizer, settings.learning_rate, self.regressor.trainable_weights
         )
         # As in PRNet's weight mask, the eyes, nose and mouth count most.
         self.point_weights = np.ones(landmarks.POINTS, np.float32)

@@ -35,6 +35,8 @@ class TCGAN(AdversarialTrainer):
 
     def train_step(self, batch: Batch) -> dict[str, tf.Tensor]:
         settings, truth, known = self.settings, batch["truth"], batch["known"]
+        # No photo shows both temples, so Eq. 3 never rewards copying one to the other.
+        twin_only = (1 - known) * batch["seen"][:, :, ::-1]
 
         def judge(texture: tf.Tensor) -> tf.Tensor:
             patches, whole = self.discriminator(
@@ -49,12 +51,14 @@ class TCGAN(AdversarialTrainer):
                 "reconstruction": losses.reconstruction(completed, truth, known),
                 "adversarial": losses.adversarial(fake),
                 "total_variation": losses.total_variation(completed),
+                "mirror": losses.reconstruction(completed, truth[:, :, ::-1], twin_only),
                 "discriminator": losses.discriminator(judge(truth), fake),
             }
             total = (  # Eq. 7
                 settings.lambda_r * terms["reconstruction"]
                 + settings.lambda_a * terms["adversarial"]
                 + settings.lambda_tv * terms["total_variation"]
+                + settings.lambda_mirror * terms["mirror"]
             )
         objectives = total, terms["discriminator"]
         self.update(tape, objectives, lambda real: tf.reduce_mean(judge(real), axis=1), truth)

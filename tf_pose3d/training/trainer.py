@@ -23,12 +23,13 @@ class Trapezoid(keras.optimizers.schedules.LearningRateSchedule):
     """A short warm-up, a plateau, then a straight fall."""
 
     def __init__(self, peak: float, settings: Settings) -> None:
-        self.peak, self.steps = peak, settings.steps
-        self.fall = max(settings.steps * (1 - settings.decay_from), 1.0)
+        # Stopping early leaves the schedule alone, so a run in two parts equals an unbroken one.
+        self.peak, self.end = peak, max(settings.schedule, settings.steps)
+        self.fall = max(self.end * (1 - settings.decay_from), 1.0) if settings.schedule else 1.0
 
     def __call__(self, step: tf.Tensor) -> tf.Tensor:
         step = tf.cast(step, tf.float32)
-        share = tf.minimum((step + 1) / _WARMUP_STEPS, (self.steps - step) / self.fall)
+        share = tf.minimum((step + 1) / _WARMUP_STEPS, (self.end - step) / self.fall)
         return self.peak * tf.minimum(share, 1.0)
 
 
@@ -68,15 +69,15 @@ class Trainer(keras.Model):
         self.exported[name] = exported
         return trained, exported
 
-    def make_optimizer(self, rate: float, variables: list[Any]) -> keras.Optimizer:
+    def make_optimizer(self, kind: str, rate: float, variables: list[Any]) -> keras.Optimizer:
         settings = self.settings
-        options = {
+        options: dict[str, Any] = {
             "learning_rate": Trapezoid(rate, settings),
             "beta_1": settings.beta_1,
             "weight_decay": settings.weight_decay or None,
             "global_clipnorm": _CLIP_NORM,
         }
-        if settings.optimizer == "muon":
+        if kind == "muon":
             optimizer = Muon(**options)
         else:
             optimizer = keras.optimizers.Adam(beta_2=0.99, **options)

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from tf_pose3d import photos
+from tf_pose3d.data import celeba
+from tf_pose3d.evaluation import texture
+from tf_pose3d.geometry import pose, unwrap
+
+
+def scores(pipeline, photo, yaw):
+    points, layout = pipeline.find(photo)[0], pipeline.layout
+    scale = pose.fit(points, layout.reference).scale
+    maps = unwrap.unwrap(photo, layout.mesh(points), scale, layout)
+    return texture.completion_scores(pipeline.completer, *maps, points, yaw, layout)
+
+
+def test_psnr_of_a_tenth_is_20_db():
+    assert texture.psnr(np.array([0.1, -0.1])) == pytest.approx(20)
+
+
+def test_the_mirror_fill_takes_the_twin_and_else_the_nearest():
+    row, seen = np.arange(6.0).reshape(1, 6, 1), np.bool([[1, 1, 0, 0, 0, 0]])
+    assert texture.mirror_fill(row, seen).ravel().tolist() == [0, 1, 1, 1, 1, 0]
+
+
+@pytest.mark.parametrize("name", ["collins", "hopper"])
+def test_unwrapping_then_rendering_returns_the_visible_face(editor, layout, name, request):
+    photo = request.getfixturevalue(name)
+    assert texture.round_trip(photo, editor.pipeline.find(photo)[0], layout) >= 35
+
+
+def test_completion_keeps_visible_texels(editor, collins):
+    assert scores(editor.pipeline, collins, 60.0)["largest_change_to_visible"] < 1e-6
+
+
+def test_completion_beats_a_mirror_fill_on_test_faces(editor, data_dir):
+    root = data_dir / "celeba"
+    names = [name for name, split in celeba.splits(root).items() if split == "test"][:24]
+    rgbs = [photos.read(root / name).rgb for name in names]
+    frontal = [rgb for rgb in rgbs if abs(editor.faces(rgb)[0].pose[0]) < 15]
+    results = [scores(editor.pipeline, rgb, 60.0) for rgb in frontal]
+    assert np.mean([result["tc_gan"] - result["mirror"] for result in results]) > 1
+
+
+def test_a_green_background_stays_out_of_a_profiles_texture(editor, layout, hopper):
+    cut_out = editor.edit(hopper, yaw=75, background="transparent")
+    alpha = cut_out[..., 3:] / 255
+    (face,) = editor.faces(np.uint8(cut_out[..., :3] * alpha + (1 - alpha) * (0, 255, 0)))
+    red, green, _ = face.texture[layout.validity[..., 0] > 0.5].astype(int).T
+    assert (green - red).max() < 30

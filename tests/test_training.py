@@ -1,0 +1,96 @@
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from absl import flags
+from absl.testing import flagsaver
+
+from tf_pose3d import train
+from tf_pose3d.data import made_up
+from tf_pose3d.data.records import Records
+from tf_pose3d.errors import InputError
+from tf_pose3d.store import Store
+from tf_pose3d.training import loop
+from tf_pose3d.training.settings import Settings
+from tf_pose3d.training.tc_gan import TCGAN
+
+CONFIGS = sorted((Path(__file__).parent.parent / "configs").glob("*.cfg"))
+TINY = Settings(network="tc_gan", width=4, steps=4, batch_size=2, precision="float32", r1=0.25)
+
+
+@pytest.fixture(scope="module")
+def faces(tmp_path_factory, layout):
+    folder = tmp_path_factory.mktemp("faces")
+    made_up.write(folder, "faces", layout)
+    return folder
+
+
+def arrays(path):
+    with np.load(path) as stored:
+        return np.concatenate([stored[k].ravel() for k in stored if k != "header"]).astype(float)
+
+
+@pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.stem)
+def test_every_config_takes_a_dry_run(config, capsys):
+    with flagsaver.flagsaver():
+        flags.FLAGS(["train", f"--flagfile={config}", "--dry_run"])
+        train.main()
+    assert "took its step" in capsys.readouterr().out
+
+
+def test_a_restarted_run_equals_an_unbroken_one(tmp_path, weights, faces):
+    settings = dataclasses.replace(TINY, learning_rate=0.05, optimizer="muon")
+    loop.train(settings, weights, faces, tmp_path / "whole")
+    loop.train(dataclasses.replace(settings, steps=2), weights, faces, tmp_path / "broken")
+    halfway = arrays(tmp_path / "broken/tc_gan.npz")
+    loop.train(settings, weights, faces, tmp_path / "broken")
+    whole, broken = (arrays(tmp_path / run / "tc_gan.npz") for run in ("whole", "broken"))
+    np.testing.assert_array_equal(broken, whole)
+    assert not np.array_equal(halfway, whole)
+
+
+def test_a_loss_that_turns_nan_stops_the_run_and_spares_the_last_weights(
+    tmp_path, weights, faces, monkeypatch
+):
+    step = TCGAN.train_step
+
+    def failing(self, batch):
+        poison = tf.where(self.step == 2, np.nan, 1.0)
+        return step(self, {**batch, "truth": batch["truth"] * poison})
+
+    monkeypatch.setattr(TCGAN, "train_step", failing)
+    with pytest.raises(FloatingPointError, match="step 3"):
+        loop.train(dataclasses.replace(TINY, save_every=1), weights, faces, tmp_path)
+    assert tf.train.latest_checkpoint(tmp_path / "checkpoints/tc_gan").endswith("-2")
+    assert np.isfinite(arrays(tmp_path / "tc_gan.npz")).all()
+
+
+def test_training_can_start_from_the_shipped_weights(tmp_path, weights, faces):
+    settings = dataclasses.replace(
+        TINY, network="3da_gan", attribute="lipstick", width=16, warm_start=True, steps=1
+    )
+    loop.train(settings, weights, faces, tmp_path)
+    for name in ("lipstick.remove", "lipstick.discriminator"):
+        new, old = (arrays(store.path(name)) for store in (Store(tmp_path), weights))
+        assert 0 < np.abs(new - old).max() < 0.01
+
+
+@pytest.mark.parametrize("network", ["tc_gan", "3da_gan"])
+def test_all_black_textures_give_finite_losses_and_weights(weights, faces, network):
+    settings = dataclasses.replace(TINY, network=network, attribute="smile", phase_one_steps=1)
+    trainer = loop.TRAINERS[network](settings, weights)
+    batch = trainer.batches(Records(faces, "faces", weights.layout.name), "train")(np.int64([0, 0]))
+    black = tf.nest.map_structure(tf.zeros_like, batch)
+    for _ in range(2):
+        assert np.isfinite(list(trainer.train_step(black).values())).all()
+    assert all(np.isfinite(variable).all() for variable in trainer.state())
+
+
+def test_an_attribute_without_examples_is_refused_before_training(tmp_path, weights, layout):
+    made_up.write(tmp_path, "faces", layout, count=1)
+    settings = dataclasses.replace(TINY, network="3da_gan", attribute="bangs")
+    with pytest.raises(InputError, match="no train face with bangs"):
+        loop.train(settings, weights, tmp_path, tmp_path / "run")
+    assert not (tmp_path / "run").exists()

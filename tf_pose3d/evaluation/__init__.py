@@ -1,0 +1,1 @@
+"""Measures of quality, and the baselines that they are compared with."""
