@@ -7,7 +7,7 @@ import pytest
 from skimage import data
 
 import tf_pose3d
-from tf_pose3d import store
+from tf_pose3d import photos, store
 
 EYES, MOUTH, BROWS = slice(36, 48), slice(48, 68), slice(17, 27)
 
@@ -66,6 +66,15 @@ def test_an_edit_shows_in_its_place_and_changes_nothing_far_from_it(
     assert np.linalg.norm(centre_of_change(collins, result) - place) < 0.4 * unit
     rows, columns = np.nonzero(change)
     assert np.hypot(columns - place[0], rows - place[1]).max() < 1.3 * unit
+
+
+@pytest.mark.parametrize("view", ["front", "left_3quarter", "right_profile"])
+def test_every_attribute_shows_on_real_faces_from_every_side(editor, data_dir, view):
+    for path in sorted(data_dir.glob(f"london/neutral_{view}/1*.jpg"))[:3]:
+        rgb = photos.read(path).rgb
+        for name in tf_pose3d.ATTRIBUTES:
+            change = changed(rgb, editor.edit(rgb, add=name))
+            assert 50 < (change > 12).sum() <= (change > 0).sum() < change.size / 8, (path, name)
 
 
 def test_sunglasses_hide_the_eyes_and_glasses_do_not(editor, collins, face):
@@ -170,7 +179,7 @@ def test_a_picture_without_a_face_has_none(editor, size):
         editor.edit(noise, add="smile")
 
 
-@pytest.mark.parametrize("name", ["coffee", "rocket", "brick", "coins"])
+@pytest.mark.parametrize("name", ["coffee", "rocket", "brick", "gravel"])
 def test_things_are_not_faces(editor, name):
     picture = getattr(data, name)()
     assert editor.faces(np.broadcast_to(np.atleast_3d(picture), (*picture.shape[:2], 3))) == []

@@ -144,6 +144,12 @@ def test_a_window_covers_its_whole_region_and_nothing_else(layout, attribute):
     np.testing.assert_allclose(window.paste(cuts[..., :1]), window.region > 0, atol=1e-4)
 
 
+@pytest.mark.parametrize(("name", "point"), [("lipstick", (13, 14)), ("stubble", (17, 14))])
+def test_a_spared_region_is_wholly_spared(layout, name, point):
+    column, row = np.int32(layout.point_uv[list(point)].mean(axis=0) * MAP_SIZE)
+    assert Window(attributes.find(name), layout).region[row, column] == 0
+
+
 @given(st.floats(0, 0.5), st.floats(0, 2))
 def test_a_smile_never_widens_a_gape_and_its_removal_never_crosses_the_lips(editor, gap, strength):
     summary = tf.convert_to_tensor(editor.pipeline.editor("smile").findings.motion)

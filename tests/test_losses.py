@@ -28,6 +28,12 @@ def test_losses_match_values_worked_by_hand(value, by_hand):
     assert float(value()) == pytest.approx(by_hand, rel=1e-5)
 
 
+def test_detail_minds_a_blur_but_not_a_shift():
+    stripes = np.tile(np.float32([0, 1]), (1, 9, 5))[..., None]
+    assert float(losses.detail(stripes[:, :, 1:], stripes[:, :, :-1])) == 0
+    assert float(losses.detail(0 * stripes + 0.5, stripes)) == pytest.approx(3 / 4)
+
+
 def test_muon_steps_a_kernel_equally_in_every_direction():
     gradient = np.random.default_rng(0).normal(size=(3, 3, 8, 16)) * np.geomspace(1, 20, 16)
     kernel = keras.Variable(np.zeros(gradient.shape, np.float32), name="kernel")

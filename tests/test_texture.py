@@ -4,7 +4,7 @@ import pytest
 from tf_pose3d import photos
 from tf_pose3d.data import celeba
 from tf_pose3d.evaluation import texture
-from tf_pose3d.geometry import pose, unwrap
+from tf_pose3d.geometry import pose, regions, unwrap
 
 
 def scores(pipeline, photo, yaw):
@@ -23,10 +23,11 @@ def test_the_mirror_fill_takes_the_twin_and_else_the_nearest():
     assert texture.mirror_fill(row, seen).ravel().tolist() == [0, 1, 1, 1, 1, 0]
 
 
-@pytest.mark.parametrize("name", ["collins", "hopper"])
-def test_unwrapping_then_rendering_returns_the_visible_face(editor, layout, name, request):
+# Hopper's face has more pixels than a 256 px map has texels.
+@pytest.mark.parametrize(("name", "size"), [("collins", 256), ("hopper", 512)])
+def test_unwrapping_then_rendering_returns_the_visible_face(editor, layout, name, size, request):
     photo = request.getfixturevalue(name)
-    assert texture.round_trip(photo, editor.pipeline.find(photo)[0], layout) >= 35
+    assert texture.round_trip(photo, editor.pipeline.find(photo)[0], layout, size) >= 35
 
 
 def test_completion_keeps_visible_texels(editor, collins):
@@ -46,5 +47,5 @@ def test_a_green_background_stays_out_of_a_profiles_texture(editor, layout, hopp
     cut_out = editor.edit(hopper, yaw=75, background="transparent")
     alpha = cut_out[..., 3:] / 255
     (face,) = editor.faces(np.uint8(cut_out[..., :3] * alpha + (1 - alpha) * (0, 255, 0)))
-    red, green, _ = face.texture[layout.validity[..., 0] > 0.5].astype(int).T
+    red, green, _ = face.texture[regions.mask(layout, "front")[..., 0] > 0.99].astype(int).T
     assert (green - red).max() < 30

@@ -22,9 +22,13 @@ class Attribute:
     # each photo gives two examples at half the cost.
     mirrored: bool = False
     spared: str | None = None  # a region inside `region` that is neither changed nor judged
+    painted: str | None = None  # a region inside `region` past which there is only light and shade
     # Options of the generator that adds it: see networks/attribute_generator.py.
     adding: dict[str, bool] = dataclasses.field(default_factory=dict)
+    removal_passes: int = 1  # Removing a thick frame leaves what looks like a wire one.
     moves_shape: bool = False
+    # A face that the discriminator scores below minus this logit surely lacks the attribute.
+    surely_absent: float = 4.5
 
 
 ATTRIBUTES = (
@@ -34,19 +38,20 @@ ATTRIBUTES = (
     ),
     Attribute(
         "glasses", "eyes", (56, 0, 152, 144), (80, 128), ("eyeglasses",),
-        mirrored=True, adding={"blind": True},
+        mirrored=True, adding={"blind": True}, removal_passes=2,
     ),
     Attribute(
         "lipstick", "lips", (156, 80, 220, 176), (64, 96), ("wearing_lipstick",),
-        spared="teeth", adding={"tints": True},
+        spared="teeth", adding={"tints": True}, surely_absent=14,
     ),
     Attribute(
         "stubble", "jaw", (136, 8, 252, 144), (96, 112), ("5_o_clock_shadow",),
-        mirrored=True, spared="mouth", adding={"tints": True},
+        mirrored=True, spared="mouth", adding={"tints": True, "blind": True},
     ),
     Attribute(
         "smile", "cheeks_and_mouth", (132, 48, 228, 144), (96, 96), ("smiling",),
-        mirrored=True, spared="nose", moves_shape=True,
+        mirrored=True, spared="nose", painted="teeth_and_gums", adding={"blind": True},
+        moves_shape=True,
     ),
     Attribute(
         "bangs", "forehead", (0, 16, 120, 240), (64, 160), ("fringe",),

@@ -75,6 +75,18 @@ class AttributeBatches:
         usable = (sides >= -FAR_SIDE_YAW) | (not window.attribute.mirrored)
         return {name: tf.boolean_mask(value, usable) for name, value in cuts.items()}
 
+    def keep_plainest(self, share: float) -> None:
+        """Drops the examples with the attribute that differ least from the faces without it."""
+
+        def looks(side: faces.Face) -> np.ndarray:
+            skin = side["colours"].numpy()[:, None, None, 0] + 0.05
+            ratios = np.log((side["texture"].numpy()[:, ::2, ::2] / np.float32(255) + 0.05) / skin)
+            return (ratios * self._window.mask[::2, ::2]).reshape(len(skin), -1)
+
+        without, having = map(looks, self._sides)
+        plainness = having @ (having.mean(axis=0) - without.mean(axis=0))
+        self._sides[1]["rows"] = np.flatnonzero(plainness >= np.quantile(plainness, 1 - share))
+
     def shapes(self) -> list[np.ndarray]:
         """Returns frontal shapes without and with the attribute, each with its mirror image."""
         drawn = [tf.gather(side["shape"], side["rows"][:_SHAPES]).numpy() for side in self._sides]

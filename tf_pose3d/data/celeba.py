@@ -49,7 +49,8 @@ def clear_cases(
     has = {name: value > 0 for name, value in labels.items()}
     cheeks = colour(regions.mask(layout, "cheeks"))
     clarity = tf.reduce_mean(colour(regions.mask(layout, "lenses"))) / tf.reduce_mean(cheeks)
-    lips = colour(regions.mask(layout, "mouth") * (1 - regions.mask(layout, "teeth"))) / cheeks
+    # Between the lips lie teeth or, when they are closed, more lip: that part counts half.
+    lips = colour(regions.mask(layout, "mouth") * (1 - regions.mask(layout, "teeth") / 2)) / cheeks
     redness = tf.math.log(lips[0] / lips[1])
     gap = expression.mouth_gap(shape)
     worn, shadow = has["eyeglasses"], has["5_o_clock_shadow"]

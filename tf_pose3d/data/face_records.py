@@ -14,7 +14,6 @@ from tqdm import tqdm
 from tf_pose3d import attributes, photos
 from tf_pose3d.data import celeba, labels, records
 from tf_pose3d.editing.finding import PHOTO, Finder
-from tf_pose3d.editing.fitting import MIN_CONFIDENCE
 from tf_pose3d.errors import InputError, NoFaceError
 from tf_pose3d.geometry import pose, unwrap
 from tf_pose3d.geometry.crop import Crop
@@ -106,8 +105,8 @@ class CelebA(Folder):
 
     def locate(self, photo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         guess = Crop.around_box(tf.constant(celeba.FACE_BOX), tf.constant(0.0))
-        points, confidence = self.finder.fitter(photo, guess, passes=2)
-        return points, confidence > MIN_CONFIDENCE
+        points, logit = self.finder.fitter(photo, guess, passes=2)
+        return points, logit > 0
 
     def label(self, row: tf.Tensor, texture: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
         given = dict(zip(self.table.names, tf.unstack(row), strict=True))

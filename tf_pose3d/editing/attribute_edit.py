@@ -5,15 +5,17 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tf_pose3d.attributes import Attribute
-from tf_pose3d.editing.window import Window
+from tf_pose3d.editing.window import VIEW_UNIT, Window
 from tf_pose3d.geometry import expression, landmarks, regions, sampling
 from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE
 from tf_pose3d.networks.attribute_generator import STYLE_SIZE, STYLES
 from tf_pose3d.networks.discriminator import PRESENCE
 from tf_pose3d.store import Store
 
-# An edit fades out between these logits of the face already being as asked.
-_ALREADY_SO = (2.5, 4.5)
+_SURELY_THERE, _DOUBT = 4.5, 2.0  # in the discriminator's logits
+_WELL_TRAINED_VIEW = (
+    12 / VIEW_UNIT
+)  # Few photos are turned further, and frames drawn so are smeared.
 
 
 class Edit(NamedTuple):
@@ -45,6 +47,33 @@ class AttributeEditor(tf.Module):
         )
         self.findings = self.add.get_layer("findings")
 
+    def _still_to_do(self, presence: tf.Tensor, shape: tf.Tensor, adding: tf.Tensor) -> tf.Tensor:
+        """Returns 0 for a face that is plainly as asked already, rising to 1 for one that is not."""
+        attribute = self.window.attribute
+        absent = -attribute.surely_absent
+        to_remove = sampling.smoothstep(presence, absent, absent + _DOUBT)
+        if attribute.moves_shape:  # The discriminator knows only smiles that show teeth.
+            progress = expression.progress(shape, tf.convert_to_tensor(self.findings.motion))
+            to_remove = tf.maximum(to_remove, sampling.smoothstep(progress, 0.25, 0.55))
+        to_add = sampling.smoothstep(presence, _SURELY_THERE, _SURELY_THERE - _DOUBT)
+        return tf.where(adding, to_add, to_remove)
+
+    def _added(self, inputs: dict[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
+        view = tf.clip_by_value(inputs["view"], -_WELL_TRAINED_VIEW, _WELL_TRAINED_VIEW)
+        outputs = self.add({**inputs, "view": view})
+        return outputs["keep"] * tf.ones(3), outputs["paint"]
+
+    def _removed(self, inputs: dict[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
+        keep, after = tf.ones(3), inputs["texture"]
+        for _ in range(self.window.attribute.removal_passes):
+            outputs = self.remove({**inputs, "texture": after})
+            keep, after = keep * outputs["keep"], outputs["keep"] * after + outputs["paint"]
+        # The photo's own detail would draw the outline of what was removed, so none is kept there.
+        change = tf.reduce_max(tf.abs(after - inputs["texture"]), axis=-1, keepdims=True)
+        change = tf.nn.avg_pool2d(tf.nn.max_pool2d(change, 5, 1, "SAME"), 3, 1, "SAME")
+        keep *= sampling.smoothstep(change, 0.14, 0.05)
+        return keep, after - keep * inputs["texture"]
+
     @tf.function(
         input_signature=[
             tf.TensorSpec([MAP_SIZE, MAP_SIZE, 3]),
@@ -68,16 +97,13 @@ class AttributeEditor(tf.Module):
         verdicts = self.discriminator((cuts["texture"] * window.judged, cuts["view"]))[1]
         presence = tf.reduce_sum(verdicts[:, 0, PRESENCE] * tf.nn.softmax(cuts["view"][:, 0]))
         presence = tf.debugging.check_numerics(presence, "3DA-GAN's discriminator")
-        strength *= 1 - sampling.smoothstep(presence * tf.sign(strength), *_ALREADY_SO)
+        strength *= self._still_to_do(presence, shape, adding=strength > 0)
 
         style = tf.gather(findings.styles, seed % STYLES)
         inputs = {**cuts, "style": tf.broadcast_to(style, [len(cuts["view"]), STYLE_SIZE])}
-
-        def layers(generator: tf.Module) -> tuple[tf.Tensor, tf.Tensor]:
-            outputs = generator(inputs)
-            return outputs["keep"] * tf.ones(3), outputs["paint"]
-
-        keep, paint = tf.cond(strength > 0, lambda: layers(self.add), lambda: layers(self.remove))
+        keep, paint = tf.cond(
+            strength > 0, lambda: self._added(inputs), lambda: self._removed(inputs)
+        )
         amount, before = tf.abs(strength), cuts["texture"]
         after = before + amount * (keep * before + paint - before)
         after = tf.debugging.check_numerics(after, "3DA-GAN's generator")

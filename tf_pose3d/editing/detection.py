@@ -35,8 +35,9 @@ def _moved(boxes: tf.Tensor, offsets: tf.Tensor) -> tf.Tensor:
 
 
 def _best(boxes: tf.Tensor, scores: tf.Tensor, overlap: float, threshold: float) -> tf.Tensor:
+    """Returns the boxes that suppression leaves, with their scores as a fifth column."""
     kept = tf.image.non_max_suppression(boxes, scores, _MAX_PROPOSALS, overlap, threshold)
-    return tf.gather(boxes, kept)
+    return tf.gather(tf.concat([boxes, scores[:, None]], axis=1), kept)
 
 
 class Detector(tf.Module):
@@ -47,7 +48,7 @@ class Detector(tf.Module):
         self.confirm = _load(ONet(), "onet")
 
     def __call__(self, picture: tf.Tensor, smallest: tf.Tensor) -> tf.Tensor:
-        """Returns [N, 4] boxes (x0, y0, x1, y1), best first, in a float [H, W, 3] picture.
+        """Returns [N, 5] boxes (x0, y0, x1, y1, score), best first, in a float [H, W, 3] picture.
 
         Its values run to 255, and `smallest` is the side of the smallest face to look for.
         """
@@ -87,13 +88,13 @@ class Detector(tf.Module):
         threshold: float,
     ) -> tf.Tensor:
         if tf.size(boxes) > 0:
-            centres = (boxes[:, :2] + boxes[:, 2:]) / 2
-            halves = tf.reduce_max(boxes[:, 2:] - boxes[:, :2], axis=1, keepdims=True) / 2
-            boxes = tf.concat([centres - halves, centres + halves], axis=1)
+            centres = (boxes[:, :2] + boxes[:, 2:4]) / 2
+            halves = tf.reduce_max(boxes[:, 2:4] - boxes[:, :2], axis=1, keepdims=True) / 2
+            squares = tf.concat([centres - halves, centres + halves], axis=1)
             corners = tf.gather(
-                boxes / tf.tile(sampling.extent(picture), [2]), [1, 0, 3, 2], axis=1
+                squares / tf.tile(sampling.extent(picture), [2]), [1, 0, 3, 2], axis=1
             )
             first = tf.zeros(tf.shape(boxes)[:1], tf.int32)
             outputs = network(tf.image.crop_and_resize(picture[None], corners, first, (size, size)))
-            boxes = _best(_moved(boxes, outputs[0]), outputs[-1][:, 1], overlap, threshold)
+            boxes = _best(_moved(squares, outputs[0]), outputs[-1][:, 1], overlap, threshold)
         return boxes

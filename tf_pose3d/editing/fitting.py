@@ -9,8 +9,6 @@ from tf_pose3d.geometry.crop import Crop
 from tf_pose3d.networks import shape
 from tf_pose3d.store import Store
 
-MIN_CONFIDENCE = 0.5
-
 
 class Fitter(tf.Module):
     def __init__(self, weights: Store) -> None:
@@ -21,7 +19,7 @@ class Fitter(tf.Module):
         )
 
     def __call__(self, photo: tf.Tensor, crop: Crop, passes: int) -> tuple[tf.Tensor, tf.Tensor]:
-        """Returns the [468, 3] points of the face in a crop, and the chance that it is a face.
+        """Returns the [468, 3] points of the face in a crop, and the logit of its being a face.
 
         Each pass crops around the last one's result, and averages the crop with its mirror image.
         Depth is measured from the middle of the head.
@@ -36,4 +34,4 @@ class Fitter(tf.Module):
             head = pose.fit(points, self.layout.reference)
             points -= head.origin * (0, 0, 1)
             crop = Crop.around_head(head)
-        return points, tf.sigmoid(logit)
+        return points, logit

@@ -15,6 +15,7 @@ from tf_pose3d.networks import attribute_generator, discriminator
 # The yaws that the networks train on; larger ones are given to them as the nearest of these. A
 # mirrored window that faces away by more than the first is mostly TC-GAN's work.
 FAR_SIDE_YAW, MAX_YAW = 12.0, 40.0
+VIEW_UNIT = 20.0  # degrees
 _SEAM = 8  # texels either side of the midline over which two halves fade into each other
 
 
@@ -24,14 +25,16 @@ class Window:
         spared = regions.mask(layout, attribute.spared) if attribute.spared else 0
         self.region = regions.mask(layout, attribute.region) * (1 - spared)
         self.judged = self._crop(layout.validity[None] * (1 - spared))[0].numpy()
-        self.mask = self._crop(self.region[None])[0].numpy()
+        painted = regions.mask(layout, attribute.painted) if attribute.painted else self.region
+        self.mask, self.painted = self._crop(np.stack([self.region, painted])).numpy()
 
     def builders(self) -> dict[str, Callable[..., keras.Model]]:
         """Returns what builds G_a, its inverse and their discriminator, by their files' names."""
-        name, generator = self.attribute.name, attribute_generator.build
+        name = self.attribute.name
+        generator = functools.partial(attribute_generator.build, self.mask, self.painted)
         return {
-            f"{name}.add": functools.partial(generator, self.mask, **self.attribute.adding),
-            f"{name}.remove": functools.partial(generator, self.mask),
+            f"{name}.add": functools.partial(generator, **self.attribute.adding),
+            f"{name}.remove": generator,
             f"{name}.discriminator": functools.partial(discriminator.build, self.attribute.size, 4),
         }
 
@@ -51,12 +54,18 @@ class Window:
         if mirrored:  # Light often differs from side to side.
             cheeks[:, MAP_SIZE // 2 :] = 0
         skin = regions.mean_colour(maps, cheeks)
-        # Under a high hairline, most of the crown is skin.
-        unlike_skin = tf.reduce_sum((maps - skin[:, None, None]) ** 2, axis=-1, keepdims=True)
-        crown = regions.mask(self.layout, "hair") * (tf.minimum(unlike_skin, 0.1) + 0.003)
+        # Under a high hairline much of the crown is skin, so what is darker than skin counts most.
+        darker = (
+            1
+            - tf.reduce_mean(maps, -1, True)
+            / (tf.reduce_mean(skin, -1) + 0.02)[:, None, None, None]
+        )
+        crown = regions.mask(self.layout, "hair") * (
+            tf.clip_by_value(darker, 0.0, 0.6) ** 3 + 0.002
+        )
         colours = tf.stack([skin, regions.mean_colour(maps, crown)], axis=1)
         view = tf.clip_by_value(self.sides(yaw), -FAR_SIDE_YAW if mirrored else -MAX_YAW, MAX_YAW)
-        return {"texture": self._crop(maps), "colours": colours, "view": view[:, None] / 20}
+        return {"texture": self._crop(maps), "colours": colours, "view": view[:, None] / VIEW_UNIT}
 
     def paste(self, changes: tf.Tensor) -> tf.Tensor:
         """Returns the [256, 256, C] map of a batch like `cut`'s; exactly 0 outside the region."""

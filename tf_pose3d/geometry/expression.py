@@ -24,20 +24,27 @@ def measure(without: np.ndarray, having: np.ndarray) -> np.ndarray:
     return np.stack([without.mean(axis=0) - gaps.mean() * opening, having.mean(axis=0), opening])
 
 
+def _direction(summary: tf.Tensor) -> tf.Tensor:
+    """Returns the expression's motion, less its opening of the mouth."""
+    neutral, goal, opening = tf.unstack(summary)
+    return goal - mouth_gap(goal) * opening - neutral
+
+
+def progress(shape: tf.Tensor, summary: tf.Tensor) -> tf.Tensor:
+    """Says how far a [468, 3] frontal shape's lips have gone: 0 at rest, 1 for the expression."""
+    closed = shape - mouth_gap(shape) * summary[2] - summary[0]
+    lips, moved = (tf.gather(x, landmarks.OUTER_LIPS)[:, :2] for x in (closed, _direction(summary)))
+    return tf.math.divide_no_nan(tf.reduce_sum(lips * moved), tf.reduce_sum(moved**2))
+
+
 def offset(shape: tf.Tensor, summary: tf.Tensor, strength: tf.Tensor) -> tf.Tensor:
     """Returns what moves a [468, 3] frontal shape toward the expression, or from it if negative.
 
     It moves toward a goal and not by a fixed step, which would make an open mouth gape.
     """
-    neutral, goal, opening = tf.unstack(summary)
-    goal_gap = mouth_gap(goal)
-    direction = goal - goal_gap * opening - neutral
-    closed = shape - mouth_gap(shape) * opening - neutral
-    lips, moved = (tf.gather(x, landmarks.OUTER_LIPS)[:, :2] for x in (closed, direction))
-    progress = tf.math.divide_no_nan(tf.reduce_sum(lips * moved), tf.reduce_sum(moved**2))
-    # Mouths differ at rest too, so the progress is only half believed.
-    amount = tf.clip_by_value(
-        tf.where(strength > 0, 1 - progress / 2, 0.5 + progress / 2), 0.4, 1.2
-    )
-    gap_change = tf.where(strength > 0, goal_gap, 0.0) - mouth_gap(shape)
-    return direction * amount * strength + opening * gap_change * tf.minimum(tf.abs(strength), 1.0)
+    _, goal, opening = tf.unstack(summary)
+    done = progress(shape, summary) / 2  # Mouths differ at rest too, so it is only half believed.
+    amount = tf.clip_by_value(tf.where(strength > 0, 1 - done, 0.35 + done), 0.4, 1.1)
+    gap_change = tf.where(strength > 0, mouth_gap(goal), 0.0) - mouth_gap(shape)
+    gap_change *= tf.minimum(tf.abs(strength), 1.0)
+    return _direction(summary) * amount * strength + opening * gap_change

@@ -168,6 +168,8 @@ def polygon_mask(uv: np.ndarray, grow: float, feather: float) -> np.ndarray:
     """
     outside = np.ones((MAP_SIZE, MAP_SIZE), np.uint8)
     cv2.fillPoly(outside, [np.round(uv * MAP_SIZE - 0.5).astype(np.int32)], (0,))
-    distance = cv2.distanceTransform(outside, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    ramp = np.clip((grow - distance) / feather, 0, 1)
+    out, within = (
+        cv2.distanceTransform(x, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) for x in (outside, 1 - outside)
+    )
+    ramp = np.clip((grow - out + np.maximum(within - 1, 0)) / feather, 0, 1)
     return (ramp * ramp * (3 - 2 * ramp))[..., None].astype(np.float32)

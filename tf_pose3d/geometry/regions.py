@@ -9,6 +9,7 @@ from tf_pose3d.geometry import landmarks, sampling
 from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE, Layout, grid_uv, hull, polygon_mask
 
 _BROW, _CHEEKBONE = 105, 50
+_INNER_LIPS = (191, 81, 13, 311, 415, 324, 402, 14, 178, 95)
 _CROWN = ((0.3, 0.08), (0.7, 0.08), (0.86, 0.2), (0.14, 0.2))
 
 # Polygons through shape points, each with its mirror image: (points, texels to grow by, texels to
@@ -16,7 +17,8 @@ _CROWN = ((0.3, 0.08), (0.7, 0.08), (0.86, 0.2), (0.14, 0.2))
 _POLYGONS = {
     "lips": (landmarks.OUTER_LIPS, 6, 4),
     "mouth": (landmarks.OUTER_LIPS, 2, 4),
-    "teeth": ((191, 81, 13, 311, 415, 324, 402, 14, 178, 95), 1, 2),
+    "teeth": (_INNER_LIPS, 1, 2),
+    "teeth_and_gums": ((78, *_INNER_LIPS[:5], 308, *_INNER_LIPS[5:]), 5, 3),
     "nose": ((197, 49, 64, 97, 2, 326, 294, 279), 4, 4),
     "cheeks": ((187, 205, 203, 206, 207), 4, 2),
     "lenses": ((33, 159, 133, 232, 230, 228), 2, 2),
@@ -39,7 +41,8 @@ def mask(layout: Layout, name: str) -> np.ndarray:
         inset = (uv[list(landmarks.OUTLINE)] - 0.5) * (0.82, 0.95) + 0.5
         drawn = polygon_mask(hull([*_CROWN, *inset]), 16, 14)
     elif name == "hair":
-        drawn = polygon_mask(np.array([(0.3, 0.06), (0.7, 0.06), (0.8, 0.14), (0.2, 0.14)]), 4, 4)
+        arch = [(0.5, 0.06), (0.3, 0.06), (0.12, 0.22), (0.14, 0.28), (0.32, 0.15), (0.5, 0.14)]
+        drawn = polygon_mask(np.array(arch), 4, 4)
     else:
         points, grow, feather = _POLYGONS[name]
         drawn = polygon_mask(uv[list(points)], grow, feather)

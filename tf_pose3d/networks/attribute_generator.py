@@ -54,10 +54,41 @@ def _encode(texture: KerasTensor, colour: KerasTensor, width: int) -> list[Keras
     return levels
 
 
+def _matte(logits: KerasTensor, mask: np.ndarray) -> KerasTensor:
+    # Stretched past 0 and 1, so that a matte can be wholly open or shut with finite logits.
+    return ops.clip(1.1 * ops.sigmoid(logits) - 0.05, 0, 1) * mask
+
+
+def _cover(
+    raw: KerasTensor, colour: KerasTensor, mask: np.ndarray, painted: np.ndarray
+) -> tuple[KerasTensor, KerasTensor]:
+    logits, shade, change = ops.split(raw, [1, 2], axis=-1)
+    matte = _matte(2 * logits - 1, painted)
+    keep = (1 - matte) * ops.exp(0.5 * ops.tanh(shade) * mask)
+    return keep, matte * recolour(colour, ops.matmul(change, _TO_RGB))
+
+
+def _hair(
+    raw: KerasTensor, colour: KerasTensor, mask: np.ndarray
+) -> tuple[KerasTensor, KerasTensor]:
+    """Starts as a full fringe, and is only ever lighter or darker than the person's own hair."""
+    logits, shade = ops.split(raw, 2, axis=-1)
+    down = np.linspace(0, 1, len(mask), dtype=np.float32)[:, None, None]
+    matte = _matte(3 * logits + np.clip(25 * (0.68 - down), -4, 2.5), mask)
+    return 1 - matte, matte * colour[:, None, None] * ops.exp(ops.tanh(shade))
+
+
 def build(
-    mask: np.ndarray, width: int, tints: bool = False, blind: bool = False, hair: bool = False
+    mask: np.ndarray,
+    painted: np.ndarray,
+    width: int,
+    tints: bool = False,
+    blind: bool = False,
+    hair: bool = False,
 ) -> keras.Model:
-    """Builds a generator that changes nothing outside an [H, W, 1] mask.
+    """Builds a generator that changes nothing outside `mask`, and only shades outside `painted`.
+
+    Both are [H, W, 1].
 
     Inputs: `texture` [B, H, W, 3]; `colours` [B, 2, 3], of the person's skin and hair; `view`
     [B, 1], how far the window is turned to the camera; `style` [B, 16]. Outputs: `keep` and
@@ -93,18 +124,11 @@ def build(
         # At the finest level a learned map would mostly learn speckle.
         x = conv(PlaceBias()(x) if multiple > 1 else x, multiple * width)
 
-    raw = subpixel_head(x, 3 if tints or hair else 5)
+    raw = subpixel_head(x, 3 if tints else 2 if hair else 5)
     if tints:
-        keep, paint = ops.exp(1.5 * ops.tanh(raw) * mask), 0 * texture
+        keep, paint = ops.exp(1.5 * ops.tanh(raw) * mask), 0 * raw
     else:
-        matte, shade, change = ops.split(raw, [1, 2], axis=-1)
-        # Stretched past 0 and 1, so that a matte can be wholly open or shut with finite logits.
-        matte = ops.clip(1.1 * ops.sigmoid(2 * matte - 1) - 0.05, 0, 1) * mask
-        keep = (1 - matte) * ops.exp(0.5 * ops.tanh(shade) * mask)
-        if hair:  # Only lighter or darker, so that it is the person's own.
-            paint = matte * colour[:, None, None] * ops.exp(1.2 * ops.tanh(change))
-        else:
-            paint = matte * recolour(colour, ops.matmul(change, _TO_RGB))
+        keep, paint = _hair(raw, colour, painted) if hair else _cover(raw, colour, mask, painted)
     seen_style = Findings()(ops.normalize(seen_style) * STYLE_SIZE**0.5)
     outputs = {"keep": keep, "paint": paint, "style": seen_style, "raw": raw}
     return keras.Model(inputs, outputs, name="attribute_generator")

@@ -8,6 +8,8 @@ from tf_pose3d.networks.layers import conv, dense, fold, residual
 
 CROP_SIZE = 128
 
+_ACROSS, _DOWN, _ = np.eye(3, dtype=np.float32)
+
 
 class PosedShape(layers.Layer):
     """Turns pose numbers and shape coefficients into points, so that any output is a face."""
@@ -20,8 +22,8 @@ class PosedShape(layers.Layer):
     def call(self, values: KerasTensor) -> KerasTensor:
         across, down, shift, zoom, coefficients = ops.split(values, [3, 6, 8, 9], axis=-1)
         # Two axes made orthonormal are continuous in the rotation, which three angles are not.
-        down = ops.normalize(down * 0.3 + np.float32([0, 1, 0]))
-        across = across * 0.5 + np.float32([1, 0, 0])
+        down = ops.normalize(down * 0.3 + _DOWN)
+        across = across * 0.5 + _ACROSS
         across = ops.normalize(across - down * ops.sum(across * down, axis=-1, keepdims=True))
         axes = ops.stack([across, down, ops.cross(across, down)], axis=1)
         shape = self.mean + ops.reshape(

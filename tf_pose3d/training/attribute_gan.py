@@ -68,6 +68,8 @@ class AttributeGAN(AdversarialTrainer):
         size = self.settings.batch_size
         limit = self.settings.max_examples if split == "train" else 4 * size
         batches = AttributeBatches(records, split, self.window, completer, limit, size)
+        if self.settings.plainest < 1:
+            batches.keep_plainest(self.settings.plainest)
         if split == "train" and self.window.attribute.moves_shape:
             self.motion = expression.measure(*batches.shapes())
         return batches
@@ -76,10 +78,14 @@ class AttributeGAN(AdversarialTrainer):
         shifted = tf.roll(texture * self.window.judged, shift, axis=(1, 2))
         return list(self.discriminator((shifted, view)))
 
+    def _style(self, removed: Batch, noise: tf.Tensor) -> tf.Tensor:
+        """The style that the inverse reads lets G_a put back the very thing that was removed."""
+        return removed["style"] + _STYLE_NOISE * noise if self.settings.read_styles else noise
+
     def train_step(self, batch: Batch) -> dict[str, tf.Tensor]:
         settings, without, having = self.settings, batch["without"], batch["with"]
         size, seeds = settings.batch_size, tf.random.experimental.stateless_split(batch["seed"])
-        noise = tf.random.stateless_normal([size, STYLE_SIZE], seeds[0], stddev=_STYLE_NOISE)
+        noise = tf.random.stateless_normal([size, STYLE_SIZE], seeds[0])
         shift = tf.random.stateless_uniform([2], seeds[1], -_SHIFT, _SHIFT + 1, tf.int32)
         # Phase one gives each generator faces that already have its code, so nothing may change.
         changing = tf.cast(self.step >= settings.phase_one_steps, tf.float32)
@@ -97,25 +103,24 @@ class AttributeGAN(AdversarialTrainer):
 
         with tf.GradientTape(persistent=True) as tape:
             removed = _generate(self.remove, to_remove)
-            # The style that the inverse reads lets G_a put back the very thing that was removed.
-            style = removed["style"] + noise
+            style = self._style(removed, noise)
             added = _generate(self.add, to_add, tf.stop_gradient(style))
-            back = (
-                _generate(self.add, _edited(to_remove, removed), style),
-                _generate(self.remove, _edited(to_add, added)),
-            )
+            undone = _generate(self.remove, _edited(to_add, added))
             fake = tf.concat([removed["texture"], added["texture"]], axis=0)
-            cycled = tf.concat([outputs["texture"] for outputs in back], axis=0)
+            cycled, start = undone["texture"], to_add["texture"]
+            if settings.read_styles:
+                redone = _generate(self.add, _edited(to_remove, removed), style)
+                cycled, start = tf.concat([redone["texture"], cycled], axis=0), source
             on_real = self._judge(real, real_view, shift)
             on_fake = self._judge(fake, source_view, shift)
             heads = list(zip(on_real, on_fake, strict=True))
             terms = {
                 "quality": losses.adversarial(on_fake[0][..., QUALITY]),
-                "cycle": losses.reconstruction(cycled, source, self.window.judged),
+                "cycle": losses.reconstruction(cycled, start, self.window.judged),
                 "masked": losses.reconstruction(fake, source, 1 - changing * self.window.mask),
                 "attribute": sum(losses.adversarial(as_coded(f, code)) for f in on_fake) / 2,
                 "change": sum(losses.reconstruction(o["keep"], 1.0) for o in (added, removed)) / 2,
-                "matte": losses.reconstruction(back[1]["keep"], _untouched(added["keep"])),
+                "matte": losses.reconstruction(undone["keep"], _untouched(added["keep"])),
                 "discriminator_q": losses.discriminator(*(x[..., QUALITY] for x in heads[0])),
                 "discriminator_a": sum(
                     losses.discriminator(as_coded(r, code), as_coded(f, code)) for r, f in heads
@@ -133,7 +138,7 @@ class AttributeGAN(AdversarialTrainer):
                 + _RAW_PENALTY * sum(tf.reduce_mean(o["raw"] ** 2) for o in (added, removed))
             )
             if settings.eta_detail:
-                terms["detail"] = losses.detail(*(x * self.window.judged for x in (cycled, source)))
+                terms["detail"] = losses.detail(*(x * self.window.judged for x in (cycled, start)))
                 total += settings.eta_detail * terms["detail"]
             if settings.eta_id:
                 same = _generate(self.remove, without), _generate(self.add, having, style)
@@ -153,11 +158,16 @@ class AttributeGAN(AdversarialTrainer):
         return terms
 
     def finish(self, batches: BatchSource) -> None:
-        """Stores the typical styles of real examples, the plainest to see first."""
+        """Clusters the styles of real examples, and stores the plainer half, the plainest first."""
         drawn = [batches(tf.constant([0, i], tf.int64)) for i in range(_STYLE_BATCHES)]
-        seen = [_generate(self.averaged_remove, batch["with"])["style"] for batch in drawn]
-        jitter = np.random.default_rng(0).normal(0, 1e-3, (len(drawn) * len(seen[0]), STYLE_SIZE))
-        centres, _ = kmeans2(np.concatenate(seen) + jitter, STYLES, minit="++", seed=0)
+        noise = np.random.default_rng(0).standard_normal(
+            (len(drawn), self.settings.batch_size, STYLE_SIZE), np.float32
+        )
+        seen = [
+            self._style(_generate(self.averaged_remove, batch["with"]), jitter)
+            for batch, jitter in zip(drawn, noise, strict=True)
+        ]
+        centres, _ = kmeans2(np.concatenate(seen), 2 * STYLES, minit="++", seed=0)
         face = drawn[0]["without"]
 
         def presence(style: np.ndarray) -> float:
@@ -167,7 +177,7 @@ class AttributeGAN(AdversarialTrainer):
             return float(tf.reduce_mean(verdict[..., PRESENCE]))
 
         findings = self.averaged_add.get_layer("findings")
-        findings.styles.assign(np.stack(sorted(centres, key=presence, reverse=True)))
+        findings.styles.assign(np.stack(sorted(centres, key=presence, reverse=True)[:STYLES]))
         if self.window.attribute.moves_shape:
             findings.motion.assign(self.motion)
 

@@ -88,6 +88,7 @@ def _run(trainer: Trainer, records: Records, run_dir: Path) -> None:
                     tf.summary.scalar(f"loss/{term}", mean, step)
                 progress.set_postfix(means, refresh=False)
                 recent.clear()
-            if step % settings.save_every == 0 or step == settings.steps:
+            if step % settings.save_every == 0 and step < settings.steps:
                 save(step)
+        save(int(trainer.step))
     writer.close()

@@ -55,6 +55,10 @@ class Settings:
     eta_cc: float = _flag(10.0, "3DA-GAN: cycle consistency (Eq. 11).")
     eta_ra: float = _flag(5.0, "3DA-GAN: masked reconstruction (Eq. 12).")
     eta_av: float = _flag(1.0, "3DA-GAN: attribute adversarial (Eq. 14).")
+    plainest: float = _flag(1.0, "3DA-GAN: the share of examples to keep, the plainest to see.")
+    read_styles: bool = _flag(
+        True, "3DA-GAN: G_a puts back what was removed; else styles are noise."
+    )
     eta_detail: float = _flag(0.0, "3DA-GAN: a cycle returns as much fine detail as it was given.")
     eta_change: float = _flag(0.0, "3DA-GAN: how much of the window an edit covers.")
     eta_matte: float = _flag(0.0, "3DA-GAN: the inverse covers just what was added.")
