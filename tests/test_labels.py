@@ -34,6 +34,10 @@ def test_celebas_own_list_is_read(tmp_path):
     assert labels.read(tmp_path / "list.txt") == expected
 
 
+def test_names_match_however_their_accents_and_spaces_are_encoded():
+    assert labels.key("Zoe\u0308\u00a0A.jpg") == labels.key("zoë a.jpg")
+
+
 def test_a_blank_cell_is_unknown(tmp_path):
     (tmp_path / "t.csv").write_text("file,smile\na.jpg,\n")
     assert math.isnan(labels.read(tmp_path / "t.csv").rows["a.jpg"][0])

@@ -49,6 +49,8 @@ def test_a_restarted_run_equals_an_unbroken_one(tmp_path, weights, faces):
     whole, broken = (arrays(tmp_path / run / "tc_gan.npz") for run in ("whole", "broken"))
     np.testing.assert_array_equal(broken, whole)
     assert not np.array_equal(halfway, whole)
+    with pytest.raises(InputError, match="another width"):
+        loop.train(dataclasses.replace(settings, width=8), weights, faces, tmp_path / "whole")
 
 
 def test_a_loss_that_turns_nan_stops_the_run_and_spares_the_last_weights(

@@ -25,6 +25,12 @@ class Attribute:
     painted: str | None = None  # a region inside `region` past which there is only light and shade
     # Options of the generator that adds it: see networks/attribute_generator.py.
     adding: dict[str, bool] = dataclasses.field(default_factory=dict)
+    darkens: bool = (
+        False  # An addition is used as a grey shadow, so it never shifts the skin's hue.
+    )
+    # The stored styles that seeds 0, 1, 2... pick: the best-looking on validation faces first.
+    styles: tuple[int, ...] = tuple(range(8))
+    kept: str | None = None  # a region that the networks see, but whose pixels stay the photo's
     removal_passes: int = 1  # Removing a thick frame leaves what looks like a wire one.
     moves_shape: bool = False
     # A face that the discriminator scores below minus this logit surely lacks the attribute.
@@ -34,28 +40,29 @@ class Attribute:
 ATTRIBUTES = (
     Attribute(
         "sunglasses", "eyes", (56, 0, 152, 144), (80, 128),
-        mirrored=True, adding={"blind": True},
+        mirrored=True, adding={"blind": True}, styles=(0, 1, 2, 3, 4),
     ),
     Attribute(
         "glasses", "eyes", (56, 0, 152, 144), (80, 128), ("eyeglasses",),
-        mirrored=True, adding={"blind": True}, removal_passes=2,
+        mirrored=True, adding={"blind": True}, removal_passes=2, kept="eye_openings",
     ),
     Attribute(
         "lipstick", "lips", (156, 80, 220, 176), (64, 96), ("wearing_lipstick",),
-        spared="teeth", adding={"tints": True}, surely_absent=14,
+        spared="teeth", adding={"tints": True, "blind": True}, surely_absent=14,
     ),
     Attribute(
         "stubble", "jaw", (136, 8, 252, 144), (96, 112), ("5_o_clock_shadow",),
-        mirrored=True, spared="mouth", adding={"tints": True, "blind": True},
+        mirrored=True, spared="mouth", adding={"tints": True, "blind": True}, darkens=True,
+        styles=(2, 3, 4, 5, 6, 7),
     ),
     Attribute(
         "smile", "cheeks_and_mouth", (132, 48, 228, 144), (96, 96), ("smiling",),
         mirrored=True, spared="nose", painted="teeth_and_gums", adding={"blind": True},
-        moves_shape=True,
+        moves_shape=True, styles=(4, 5, 6, 7),
     ),
     Attribute(
         "bangs", "forehead", (0, 16, 120, 240), (64, 160), ("fringe",),
-        adding={"blind": True, "hair": True},
+        adding={"blind": True, "hair": True}, styles=(1, 2, 3, 0, 4, 5, 6, 7),
     ),
 )  # fmt: skip
 NAMES = tuple(attribute.name for attribute in ATTRIBUTES)

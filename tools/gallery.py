@@ -31,12 +31,14 @@ def main() -> None:
         ImageDraw.Draw(picture).text(place, caption, "black", font, "mm")
         return np.asarray(picture)
 
-    added = [name for name in tf_pose3d.ATTRIBUTES if name != "smile"]
+    bare_forehead = editor.edit(collins, remove="bangs")
+    added = ("sunglasses", "glasses", "lipstick", "stubble")
     rows = [
         [
             tile(collins, "input"),
             *(tile(collins, f"+ {name}", add=name) for name in added),
-            tile(collins, "- smile", remove="smile"),
+            tile(collins, "- bangs", remove="bangs"),
+            tile(bare_forehead, "- bangs, then + bangs", add="bangs"),
         ],
         [
             *(tile(collins, f"yaw {yaw}", yaw=yaw) for yaw in (-30, -15, 15, 30)),

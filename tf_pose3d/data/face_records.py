@@ -29,12 +29,15 @@ _JPEG = (
 class Folder:
     """Any folder of photos, all for training, with the largest face of each."""
 
+    needed: tuple[str, ...] = ()  # columns that the table must have
     derived: tuple[str, ...] = ()  # labels that `label` adds to the table's
     notes: tuple[str, ...] = ()
 
     def __init__(self, root: Path, table: Path | None, weights: Store) -> None:
         self.root, self.layout = root, weights.layout
         self.table = labels.read(table) if table else labels.Table([], {})
+        if missing := [name for name in self.needed if name not in self.table.names]:
+            raise InputError(f"{table}: has no column {', '.join(missing)}")
         self.attributes = list(dict.fromkeys([*self.derived, *self.table.names]))
         self.splits = self.list_photos()
         if not self.splits:
@@ -91,6 +94,7 @@ class Folder:
 class CelebA(Folder):
     """CelebA's aligned photos, in their official splits."""
 
+    needed = celeba.NEEDED_LABELS
     derived = attributes.NAMES
     notes = (celeba.NOTE,)
 

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ class Table(NamedTuple):
 
 def key(name: str) -> str:
     """Returns a file's relative name as tables are matched: in any letter case, with any slash."""
+    name = unicodedata.normalize("NFKC", name)  # macOS stores accents apart from their letters.
     return name.strip().replace("\\", "/").removeprefix("./").casefold()
 
 

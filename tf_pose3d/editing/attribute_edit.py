@@ -8,10 +8,11 @@ from tf_pose3d.attributes import Attribute
 from tf_pose3d.editing.window import VIEW_UNIT, Window
 from tf_pose3d.geometry import expression, landmarks, regions, sampling
 from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE
-from tf_pose3d.networks.attribute_generator import STYLE_SIZE, STYLES
+from tf_pose3d.networks.attribute_generator import STYLE_SIZE
 from tf_pose3d.networks.discriminator import PRESENCE
 from tf_pose3d.store import Store
 
+_TYPICAL_SKIN = (0.65, 0.45, 0.37)
 _SURELY_THERE, _DOUBT = 4.5, 2.0  # in the discriminator's logits
 _WELL_TRAINED_VIEW = (
     12 / VIEW_UNIT
@@ -48,7 +49,7 @@ class AttributeEditor(tf.Module):
         self.findings = self.add.get_layer("findings")
 
     def _still_to_do(self, presence: tf.Tensor, shape: tf.Tensor, adding: tf.Tensor) -> tf.Tensor:
-        """Returns 0 for a face that is plainly as asked already, rising to 1 for one that is not."""
+        """Returns 0 for a face that is plainly as asked already, and 1 for one that is not."""
         attribute = self.window.attribute
         absent = -attribute.surely_absent
         to_remove = sampling.smoothstep(presence, absent, absent + _DOUBT)
@@ -60,8 +61,14 @@ class AttributeEditor(tf.Module):
 
     def _added(self, inputs: dict[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
         view = tf.clip_by_value(inputs["view"], -_WELL_TRAINED_VIEW, _WELL_TRAINED_VIEW)
-        outputs = self.add({**inputs, "view": view})
-        return outputs["keep"] * tf.ones(3), outputs["paint"]
+        darkens = self.window.attribute.darkens
+        # A shadow is the same on any skin, and unusual colours would only make it blotchy.
+        colours = 0 * inputs["colours"] + _TYPICAL_SKIN if darkens else inputs["colours"]
+        outputs = self.add({**inputs, "view": view, "colours": colours})
+        keep = outputs["keep"]
+        if darkens:
+            keep = tf.minimum(tf.reduce_mean(keep, axis=-1, keepdims=True), 1.0)
+        return keep * tf.ones(3), outputs["paint"]
 
     def _removed(self, inputs: dict[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
         keep, after = tf.ones(3), inputs["texture"]
@@ -99,7 +106,8 @@ class AttributeEditor(tf.Module):
         presence = tf.debugging.check_numerics(presence, "3DA-GAN's discriminator")
         strength *= self._still_to_do(presence, shape, adding=strength > 0)
 
-        style = tf.gather(findings.styles, seed % STYLES)
+        choices = window.attribute.styles
+        style = tf.gather(findings.styles, tf.gather(choices, seed % len(choices)))
         inputs = {**cuts, "style": tf.broadcast_to(style, [len(cuts["view"]), STYLE_SIZE])}
         keep, paint = tf.cond(
             strength > 0, lambda: self._added(inputs), lambda: self._removed(inputs)
@@ -109,7 +117,7 @@ class AttributeEditor(tf.Module):
         after = tf.debugging.check_numerics(after, "3DA-GAN's generator")
         # Past strength 1, a negative `keep` would print the photo's detail in reverse.
         keep = tf.maximum(1 + amount * (keep - 1), 0.0)
-        change = window.paste(tf.concat([keep - 1, after - keep * before], axis=-1))
+        change = window.paste(tf.concat([keep - 1, after - keep * before], axis=-1)) * window.gain
 
         motion = Edit.none().motion
         if window.attribute.moves_shape:

@@ -16,6 +16,7 @@ from tf_pose3d.networks import attribute_generator, discriminator
 # mirrored window that faces away by more than the first is mostly TC-GAN's work.
 FAR_SIDE_YAW, MAX_YAW = 12.0, 40.0
 VIEW_UNIT = 20.0  # degrees
+_SHADING = 0.35
 _SEAM = 8  # texels either side of the midline over which two halves fade into each other
 
 
@@ -27,6 +28,16 @@ class Window:
         self.judged = self._crop(layout.validity[None] * (1 - spared))[0].numpy()
         painted = regions.mask(layout, attribute.painted) if attribute.painted else self.region
         self.mask, self.painted = self._crop(np.stack([self.region, painted])).numpy()
+
+    @functools.cached_property
+    def gain(self) -> np.ndarray:
+        """[256, 256, 1]: how much of a generator's edit reaches the photo."""
+        attribute, gain = self.attribute, np.ones_like(self.region)
+        if attribute.kept:
+            gain *= 1 - regions.mask(self.layout, attribute.kept)
+        if attribute.painted:  # Folds drawn in full look harsh, since they miss the person's own.
+            gain *= _SHADING + (1 - _SHADING) * regions.mask(self.layout, attribute.painted)
+        return gain
 
     def builders(self) -> dict[str, Callable[..., keras.Model]]:
         """Returns what builds G_a, its inverse and their discriminator, by their files' names."""

@@ -20,6 +20,7 @@ _POLYGONS = {
     "teeth": (_INNER_LIPS, 1, 2),
     "teeth_and_gums": ((78, *_INNER_LIPS[:5], 308, *_INNER_LIPS[5:]), 5, 3),
     "nose": ((197, 49, 64, 97, 2, 326, 294, 279), 4, 4),
+    "eye_openings": (landmarks.LEFT_EYE, 5, 4),
     "cheeks": ((187, 205, 203, 206, 207), 4, 2),
     "lenses": ((33, 159, 133, 232, 230, 228), 2, 2),
     "cheeks_and_mouth": ((205, 2, 425, 434, 18, 214), 17, 13),

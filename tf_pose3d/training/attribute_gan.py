@@ -53,6 +53,11 @@ def _untouched(keep: tf.Tensor) -> tf.Tensor:
     return sampling.smoothstep(tf.nn.max_pool2d(change, 3, 1, "SAME"), 0.45, 0.15)
 
 
+def _as_coded(logits: tf.Tensor, code: tf.Tensor) -> tf.Tensor:
+    """Picks A's verdict on each face for its [B, 1] code."""
+    return logits[..., WITHOUT] * (1 - code) + logits[..., WITH] * code
+
+
 class AttributeGAN(AdversarialTrainer):
     def __init__(self, settings: Settings, weights: Store) -> None:
         super().__init__(settings, weights)
@@ -98,9 +103,6 @@ class AttributeGAN(AdversarialTrainer):
         source_view = tf.concat([to_remove["view"], to_add["view"]], axis=0)
         code = tf.repeat([0.0, 1.0], size)[:, None]  # of the real and of the generated alike
 
-        def as_coded(logits: tf.Tensor, code: tf.Tensor) -> tf.Tensor:
-            return logits[..., WITHOUT] * (1 - code) + logits[..., WITH] * code
-
         with tf.GradientTape(persistent=True) as tape:
             removed = _generate(self.remove, to_remove)
             style = self._style(removed, noise)
@@ -113,19 +115,17 @@ class AttributeGAN(AdversarialTrainer):
                 cycled, start = tf.concat([redone["texture"], cycled], axis=0), source
             on_real = self._judge(real, real_view, shift)
             on_fake = self._judge(fake, source_view, shift)
-            heads = list(zip(on_real, on_fake, strict=True))
+            real_a, fake_a = ([_as_coded(x, code) for x in heads] for heads in (on_real, on_fake))
+            real_q, fake_q = on_real[0][..., QUALITY], on_fake[0][..., QUALITY]
             terms = {
-                "quality": losses.adversarial(on_fake[0][..., QUALITY]),
+                "quality": losses.adversarial(fake_q),
                 "cycle": losses.reconstruction(cycled, start, self.window.judged),
                 "masked": losses.reconstruction(fake, source, 1 - changing * self.window.mask),
-                "attribute": sum(losses.adversarial(as_coded(f, code)) for f in on_fake) / 2,
+                "attribute": sum(map(losses.adversarial, fake_a)) / 2,
                 "change": sum(losses.reconstruction(o["keep"], 1.0) for o in (added, removed)) / 2,
                 "matte": losses.reconstruction(undone["keep"], _untouched(added["keep"])),
-                "discriminator_q": losses.discriminator(*(x[..., QUALITY] for x in heads[0])),
-                "discriminator_a": sum(
-                    losses.discriminator(as_coded(r, code), as_coded(f, code)) for r, f in heads
-                )
-                / 2,
+                "discriminator_q": losses.discriminator(real_q, fake_q),
+                "discriminator_a": sum(map(losses.discriminator, real_a, fake_a)) / 2,
                 "presence": losses.classification(on_real[1][..., PRESENCE], code),
             }
             total = (  # Eq. 15
@@ -146,13 +146,13 @@ class AttributeGAN(AdversarialTrainer):
                 terms["identity"] = losses.reconstruction(kept, real)
                 total += settings.eta_id * terms["identity"]
             # A real face under the wrong code is a negative for A too, which teaches it quickly.
-            miscoded = losses.adversarial(-as_coded(on_real[1], 1 - code))
+            miscoded = losses.adversarial(-_as_coded(on_real[1], 1 - code))
             judging = terms["discriminator_a"] + 0.25 * (terms["presence"] + miscoded)
             judging += settings.eta_qa * terms["discriminator_q"]
 
         def score(texture: tf.Tensor) -> tf.Tensor:
             verdicts = self._judge(texture, real_view, shift)
-            return sum(tf.reduce_mean(as_coded(logits, code), axis=1) for logits in verdicts)
+            return sum(tf.reduce_mean(_as_coded(logits, code), axis=1) for logits in verdicts)
 
         self.update(tape, (total, judging), score, real)
         return terms

@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from tf_pose3d import files
 from tf_pose3d.data.records import Records
+from tf_pose3d.errors import InputError
 from tf_pose3d.store import Store
 from tf_pose3d.training import precision
 from tf_pose3d.training.attribute_gan import AttributeGAN
@@ -56,7 +57,11 @@ def _run(trainer: Trainer, records: Records, run_dir: Path) -> None:
     manager = tf.train.CheckpointManager(
         tf.train.Checkpoint(state=state), str(run_dir / "checkpoints" / name), max_to_keep=2
     )
-    manager.restore_or_initialize()
+    if newest := manager.latest_checkpoint:
+        try:
+            manager.checkpoint.restore(newest).assert_consumed()
+        except (ValueError, AssertionError) as error:
+            raise InputError(f"{newest}: made with another width or optimiser") from error
     writer = tf.summary.create_file_writer(str(run_dir / "logs" / name))
 
     def save(step: int) -> None:

@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from tf_pose3d import store
 from tf_pose3d.data.records import Records
+from tf_pose3d.errors import InputError
 from tf_pose3d.training.optimizer import Muon
 from tf_pose3d.training.settings import Settings
 
@@ -61,7 +62,10 @@ class Trainer(keras.Model):
         """Returns a network to train, and the one to export: its moving average, or itself."""
         trained = exported = build(width=self.settings.width)
         if self.settings.warm_start:
-            trained.set_weights(self.store.load(name, build).get_weights())
+            start = self.store.load(name, build)
+            if start.count_params() != trained.count_params():
+                raise InputError(f"{self.store.path(name)}: has another --width than this run")
+            trained.set_weights(start.get_weights())
         if average:
             exported = build(width=self.settings.width)
             exported.set_weights(trained.get_weights())
