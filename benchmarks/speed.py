@@ -26,8 +26,8 @@ def main() -> None:
         for name, edit in EDITS.items():
             call = functools.partial(editor.edit, photo, **edit)
             seconds = statistics.median(timeit.repeat(call, number=1, repeat=17)[2:])
-            megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-            print(f"| {side} px | {name} | {seconds * 1000:.0f} ms | {megabytes:.0f} MB |")
+            mebibytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+            print(f"| {side} px | {name} | {seconds * 1000:.0f} ms | {mebibytes:.0f} MiB |")
 
 
 if __name__ == "__main__":

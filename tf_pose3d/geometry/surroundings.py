@@ -1,7 +1,7 @@
 """How hair, ears, neck and background follow a head that turns in its photo.
 
-They lie on a sheet behind the face mesh. Beside the mesh the sheet has the mesh's depth and turns
-with it; farther out it settles to the depth of the head's middle, and its rim stays where it is.
+They lie on a sheet behind the face mesh. Beside the mesh the sheet moves as the nearest part of
+the face does; farther out it moves less, and its rim stays where it is.
 """
 
 import tensorflow as tf
@@ -14,12 +14,12 @@ from tf_pose3d.geometry.rasterize import Size, fragments
 from tf_pose3d.geometry.unwrap import facing
 
 _SHEET_SIZE = 56
-RADIUS = 3.6  # in eye distances from the middle of the head; nothing farther away moves
+_RADIUS = 3.6  # in eye distances from the middle of the head; nothing farther away moves
 
 
 def sheet(mesh: tf.Tensor, old: Pose, new: Pose, layout: Layout) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns the sheet's [N, 3] vertices before and after a [V, 3] mesh turns."""
-    flat = old.origin[:2] + (grid_uv(_SHEET_SIZE) * 2 - 1) * RADIUS * old.scale
+    flat = old.origin[:2] + (grid_uv(_SHEET_SIZE) * 2 - 1) * _RADIUS * old.scale
     front = as_grid(regions.at_vertices(layout, "front")[None])
     seen = ((facing(mesh[None]) > -0.1) & (front > 0.3))[..., 0]
     anchors = tf.boolean_mask(as_grid(mesh[None])[:, ::3, ::3], seen[:, ::3, ::3])
