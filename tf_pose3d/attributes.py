@@ -25,9 +25,7 @@ class Attribute:
     painted: str | None = None  # a region inside `region` past which there is only light and shade
     # Options of the generator that adds it: see networks/attribute_generator.py.
     adding: dict[str, bool] = dataclasses.field(default_factory=dict)
-    darkens: bool = (
-        False  # An addition is used as a grey shadow, so it never shifts the skin's hue.
-    )
+    darkens: bool = False  # Adding it is a grey shadow, which never shifts the skin's hue.
     # The stored styles that seeds 0, 1, 2... pick: the best-looking on validation faces first.
     styles: tuple[int, ...] = tuple(range(8))
     kept: str | None = None  # a region that the networks see, but whose pixels stay the photo's

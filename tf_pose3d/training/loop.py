@@ -60,8 +60,10 @@ def _run(trainer: Trainer, records: Records, run_dir: Path) -> None:
     if newest := manager.latest_checkpoint:
         try:
             manager.checkpoint.restore(newest).assert_consumed()
-        except (ValueError, AssertionError) as error:
-            raise InputError(f"{newest}: made with another width or optimiser") from error
+        except (ValueError, AssertionError, tf.errors.OpError) as error:
+            raise InputError(
+                f"{newest}: broken, or made with another width or optimiser"
+            ) from error
     writer = tf.summary.create_file_writer(str(run_dir / "logs" / name))
 
     def save(step: int) -> None:
