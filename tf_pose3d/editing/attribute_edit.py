@@ -47,6 +47,14 @@ class AttributeEditor(tf.Module):
             weights.load(name, build) for name, build in self.window.builders().items()
         )
         self.findings = self.add.get_layer("findings")
+        # Traced here, or TensorFlow takes the six attributes' graphs for retracing and warns.
+        self.edit = tf.function(self._edit).get_concrete_function(
+            tf.TensorSpec([MAP_SIZE, MAP_SIZE, 3]),
+            tf.TensorSpec([landmarks.POINTS, 3]),
+            tf.TensorSpec([]),
+            tf.TensorSpec([]),
+            tf.TensorSpec([], tf.int32),
+        )
 
     def _still_to_do(self, presence: tf.Tensor, shape: tf.Tensor, adding: tf.Tensor) -> tf.Tensor:
         """Returns 0 for a face that is plainly as asked already, and 1 for one that is not."""
@@ -81,16 +89,7 @@ class AttributeEditor(tf.Module):
         keep *= sampling.smoothstep(change, 0.14, 0.05)
         return keep, after - keep * inputs["texture"]
 
-    @tf.function(
-        input_signature=[
-            tf.TensorSpec([MAP_SIZE, MAP_SIZE, 3]),
-            tf.TensorSpec([landmarks.POINTS, 3]),
-            tf.TensorSpec([]),
-            tf.TensorSpec([]),
-            tf.TensorSpec([], tf.int32),
-        ]
-    )
-    def __call__(
+    def _edit(
         self,
         texture: tf.Tensor,
         shape: tf.Tensor,

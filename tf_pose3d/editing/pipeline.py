@@ -64,7 +64,9 @@ class Pipeline(tf.Module):
         edit = Edit.none()
         for name in steps:
             texture = edit.apply(face.texture)
-            edit = edit.then(self.editor(name)(texture, shape, shown[0], strengths[name], seed))
+            edit = edit.then(
+                self.editor(name).edit(texture, shape, shown[0], strengths[name], seed)
+            )
         return edit
 
     @tf.function(input_signature=[PHOTO, _FITTED, _EDIT])
