@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -100,6 +101,8 @@ def test_a_transparent_background_makes_a_jpeg_a_png(run, collins):
         ("--strength 3", "from 0 to 2"),
         ("--yaw 120", "from -90 to 90"),
         ("--background transparent --format jpg", "cannot be transparent"),
+        ("--sweep --format jpg", "with --sweep, --format must be one of gif"),
+        ("--format mp4", "without --sweep"),
         ("--out in/a.png", "is a file"),
     ],
 )
@@ -123,3 +126,22 @@ def test_inspect_prints_a_line_of_json_for_each_photo(run):
     assert (first["path"], list(face)) == ("in/a.png", ["box", "yaw", "pitch", "roll", "landmarks"])
     assert np.shape(face["landmarks"]) == (68, 3)
     assert (status, second["faces"], errors[0]) == (1, [], "in/b.png: no face found")
+
+
+@pytest.mark.parametrize("kind", ["gif", "mp4"])
+def test_a_sweep_is_written_as_a_moving_picture(run, editor, collins, kind):
+    Image.fromarray(collins[:255]).save("in/a.png")
+    flags = "--format mp4" if kind == "mp4" else ""
+    assert run(f"edit in --sweep --add sunglasses --out out {flags}")[:2] == (0, [f"out/a.{kind}"])
+    with av.open(f"out/a.{kind}") as container:
+        frames = [frame.to_ndarray(format="rgb24")[:255] for frame in container.decode(video=0)]
+    assert len(frames) == {"gif": 48, "mp4": 144}[kind]
+    assert np.abs(np.int32(frames[0]) - editor.edit(collins[:255], add="sunglasses")).mean() < 6
+    assert editor.faces(frames[12])[0].pose[0] > 25 > -25 > editor.faces(frames[36])[0].pose[0]
+
+
+def test_a_missing_extra_is_named(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "av", None)
+    status, _, errors = run("edit in --sweep --format mp4 --out out")
+    assert status == 2
+    assert "pip install 'tf-pose3d[video]'" in errors[-1]

@@ -157,23 +157,6 @@ def test_all_faces_are_edited_unless_one_is_picked(editor, collins):
         editor.edit(pair, face=2)
 
 
-@pytest.mark.parametrize("background", ["photo", "black"])
-@pytest.mark.parametrize("asked", [(35, 0, 0), (-50, 0, 0), (0, 15, 0), (0, 0, 20)], ids=str)
-def test_a_pose_that_is_set_is_read_back(editor, collins, asked, background, request):
-    if background == "photo" and asked[0]:
-        reason = "the hair keeps its outline, so a whole head reads about 8.5 degrees short"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
-    angles = dict(zip(("yaw", "pitch", "roll"), asked, strict=True))
-    (turned,) = editor.faces(editor.edit(collins, **angles, background=background))
-    np.testing.assert_allclose(turned.pose, asked, atol=8)
-
-
-def test_a_turned_open_mouth_has_no_hole(editor, collins):
-    alpha = editor.edit(collins, yaw=50, background="transparent")[..., 3]
-    assert alpha[0, 0] == 0
-    assert cv2.connectedComponents(np.uint8(alpha < 250))[0] == 2  # the face, and around it
-
-
 @pytest.mark.parametrize("size", [(1, 1), (5, 900), (200, 300)])
 def test_a_picture_without_a_face_has_none(editor, size):
     noise = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)

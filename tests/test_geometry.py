@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tf_pose3d import attributes
 from tf_pose3d.editing.window import Window
 from tf_pose3d.geometry import expression, landmarks, pose, render, sampling, shape_model, unwrap
-from tf_pose3d.geometry.layout import MAP_SIZE, position_map, sphere_uv, upsample
+from tf_pose3d.geometry.layout import MAP_SIZE, as_grid, position_map, sphere_uv, upsample
 
 NOSE_TIP, LEFT_CHEEK, RIGHT_CHEEK = 4, 187, 411
 angles = st.tuples(st.floats(-69, 69), st.floats(-60, 60), st.floats(-170, 170))
@@ -87,7 +87,7 @@ def test_turning_hides_the_far_cheek(layout):
 
 def test_the_nose_hides_skin_that_faces_the_viewer(layout):
     mesh = layout.mesh(posed(layout, yaw=50)[None])
-    facing, seen = unwrap.facing(mesh).numpy(), unwrap.visibility(mesh, layout).numpy()
+    facing, seen = unwrap.facing(as_grid(mesh)).numpy(), unwrap.visibility(mesh, layout).numpy()
     beside_nose = np.s_[0, 28:42, 35:42]
     assert ((facing[beside_nose] > 0.3) & (seen[beside_nose] == 0)).any()
 

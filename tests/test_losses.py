@@ -20,7 +20,7 @@ THREE_TO_ONE = np.float32([math.log(3)])  # a logit for 0.75
         (lambda: losses.adversarial(THREE_TO_ONE), -math.log(0.75)),
         (lambda: losses.total_variation(MAP), (1 + 0 + 3 + 2) / 4),
         (lambda: losses.classification(THREE_TO_ONE, 0.0), -math.log(0.25)),
-        (lambda: losses.point_distance(np.float32([[[3, 4, 0], [9, 9, 9]]]), 0, [1.0, 0.0]), 5),
+        (lambda: losses.point_distances(np.float32([[[3, 4, 0], [9, 9, 9]]]), 0, [2.0, 0])[0], 5),
         (lambda: losses.weighted_mean(MAP, 0.0), 0),
     ],
 )

@@ -40,7 +40,7 @@ def test_agrees_with_brute_force(seed, height, width):
 def test_a_mesh_has_no_cracks_even_with_edges_through_pixel_centres(seed, jitter):
     xy = grid_uv(11) * 20 - 1.5 + np.random.default_rng(seed).uniform(-jitter, jitter, (121, 2))
     vertices = np.pad(xy, [(0, 0), (0, 1)]).astype(np.float32)[None]
-    assert rasterize(vertices, grid_triangles(11), (17, 17))[0].numpy().min() >= 0
+    assert rasterize(vertices, grid_triangles(11, 11), (17, 17))[0].numpy().min() >= 0
 
 
 @given(seeds)
@@ -48,7 +48,7 @@ def test_interpolating_position_gives_the_pixel_centres(seed):
     xy = grid_uv(4) * 24 + np.random.default_rng(seed).uniform(-3, 3, (2, 16, 2))
     vertices = np.pad(xy, [(0, 0), (0, 0), (0, 1)]).astype(np.float32)
     pixels, values = fragments(
-        vertices, grid_triangles(4), tf.constant(vertices[..., :2]), (20, 22)
+        vertices, grid_triangles(4, 4), tf.constant(vertices[..., :2]), (20, 22)
     )
     np.testing.assert_allclose(values, pixels.numpy()[:, :0:-1] + 0.5, atol=0.01)
 

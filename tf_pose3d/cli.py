@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING
 from tqdm import tqdm
 
 import tf_pose3d
-from tf_pose3d import jobs, photos, request
-from tf_pose3d.errors import InputError, NoFaceError
+from tf_pose3d import animation, jobs, photos, request
+from tf_pose3d.errors import InputError, NoFaceError, require
 
 if TYPE_CHECKING:
     from tf_pose3d.editor import Editor, Face
 
 _INTERRUPTED = 130
+_STILL_FORMATS, _SWEEP_FORMATS = ("png", "jpg", "webp"), ("gif", "mp4", "webp", "png")
 
 
 class _WeightsError(Exception):
@@ -70,7 +71,13 @@ def _parser() -> argparse.ArgumentParser:
         default="photo",
         help="keep the photo, or draw the face alone",
     )
-    option("--format", choices=("png", "jpg", "webp"), type=str.lower, help="default: the input's")
+    option("--sweep", action="store_true", help="write a loop in which the head turns")
+    option(
+        "--format",
+        choices=dict.fromkeys(_STILL_FORMATS + _SWEEP_FORMATS),
+        type=str.lower,
+        help="default: the input's, or gif for a sweep",
+    )
     option("--seed", type=int, default=0, metavar="N", help="picks another frame, fringe or shade")
     option("--overwrite", action="store_true", help="replace outputs that exist")
     command("inspect", _inspect, "Print each photo's faces as one line of JSON.")
@@ -109,22 +116,36 @@ def _each(sources: list[jobs.Source], work: Callable[[jobs.Source], object]) -> 
     return int(failed > 0)
 
 
+def _checked(args: argparse.Namespace) -> request.Request:
+    """Returns what `edit` is asked to do, or raises InputError for wrong usage."""
+    formats = _SWEEP_FORMATS if args.sweep else _STILL_FORMATS
+    if args.format not in (None, *formats):
+        which = "with" if args.sweep else "without"
+        raise InputError(f"{which} --sweep, --format must be one of {', '.join(formats)}")
+    if args.background == "transparent" and args.format not in (None, "png", "webp"):
+        raise InputError(f"a {args.format} cannot be transparent; use --format png or webp")
+    if args.format == "mp4":
+        require("av", extra="video")
+    if args.out.exists() and not args.out.is_dir():
+        raise InputError(f"--out must be a folder, and {args.out} is a file")
+    angles = args.yaw, args.pitch, args.roll
+    return request.make(
+        args.add, args.remove, args.strength, *angles, args.face, args.background, args.seed
+    )
+
+
 def _edit(args: argparse.Namespace) -> int:
-    angles, transparent = (args.yaw, args.pitch, args.roll), args.background == "transparent"
+    transparent = args.background == "transparent"
     try:
-        asked = request.make(
-            args.add, args.remove, args.strength, angles, args.face, args.background, args.seed
-        )
+        asked = _checked(args)
     except InputError as error:
         args.parser.error(str(error))
-    if transparent and args.format == "jpg":
-        args.parser.error("a JPEG cannot be transparent; use --format png or webp")
-    if args.out.exists() and not args.out.is_dir():
-        args.parser.error(f"--out must be a folder, and {args.out} is a file")
 
     def suffix_for(suffix: str) -> str:
         if args.format:
             return f".{args.format}"
+        if args.sweep:
+            return ".png" if transparent else ".gif"
         writable = photos.holds_alpha(suffix) if transparent else suffix.lower() in photos.SUFFIXES
         return suffix if writable else ".png"
 
@@ -140,6 +161,10 @@ def _edit(args: argparse.Namespace) -> int:
             if not args.overwrite:
                 raise InputError(f"its output {target} exists; --overwrite replaces it")
         photo = photos.read(source.path)
+        if args.sweep:
+            frames = _editor(args.model).run_sweep(photo.rgb, asked)
+            animation.write(target, frames, photo.colour_profile)
+            return target
         result = _editor(args.model).run(photo.rgb, asked)
         alpha = (
             result[..., 3] if transparent else photo.alpha if args.background == "photo" else None

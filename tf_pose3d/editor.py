@@ -2,9 +2,11 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,11 +14,16 @@ import tensorflow as tf
 
 from tf_pose3d import photos, request
 from tf_pose3d.editing.finding import MAX_FACES, boxes_of
+from tf_pose3d.editing.judging import Judge
 from tf_pose3d.editing.pipeline import Pipeline
 from tf_pose3d.errors import InputError, NoFaceError
 from tf_pose3d.geometry import landmarks
 from tf_pose3d.geometry.layout import position_map, upsample
 from tf_pose3d.store import Store
+
+_SWING = 40  # degrees
+_SWEEP_STEPS = 24  # frames from one side to the other
+_SWEEP_SIZE = 1080
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,7 +61,12 @@ class Editor:
     """Edits faces in photos. Get one from `tf_pose3d.load`, and keep it: first calls are slow."""
 
     def __init__(self, model: str | Path | None = None) -> None:
-        self.pipeline = Pipeline(Store(model))
+        self._weights = Store(model)
+        self.pipeline = Pipeline(self._weights)
+
+    @functools.cached_property
+    def judge(self) -> Judge:
+        return Judge(self._weights)
 
     def _find(self, photo: tf.Tensor) -> tf.Tensor:
         found = self.pipeline.find(photo)
@@ -111,22 +123,61 @@ class Editor:
             NoFaceError: The photo has no face, or none at that place.
             InputError: An argument is out of range.
         """
-        angles = (yaw, pitch, roll)
-        return self.run(rgb, request.make(add, remove, strength, angles, face, background, seed))
+        asked = request.make(add, remove, strength, yaw, pitch, roll, face, background, seed)
+        return self.run(rgb, asked)
+
+    def sweep(self, rgb: np.ndarray, **edit: Any) -> list[np.ndarray]:
+        """Returns the frames of a loop in which the head turns from side to side.
+
+        It takes `edit`'s keywords. A whole head swings 40 degrees either side of `yaw`, or of its
+        own; a face alone goes from profile to profile. Frames are at most 1080 pixels long.
+        """
+        return self.run_sweep(rgb, request.make(**edit))
 
     @_finite()
     def run(self, rgb: np.ndarray, asked: request.Request) -> np.ndarray:
         """`edit`, for a request that is already checked."""
         photo = _as_photo(rgb)
+        return self.run_on(photo, self._chosen(photo, asked), asked)
+
+    def run_on(self, photo: tf.Tensor, faces: tf.Tensor, asked: request.Request) -> np.ndarray:
+        """`run`, for [N, 468, 3] faces that are already found."""
+        return next(self._frames(photo, faces, asked, np.tile(asked.angles, (1, len(faces), 1))))
+
+    @_finite()
+    def run_sweep(self, rgb: np.ndarray, asked: request.Request) -> list[np.ndarray]:
+        """`sweep`, for a request that is already checked."""
+        photo = _as_photo(rgb)
+        faces = self._chosen(photo, asked)
+        if (zoom := _SWEEP_SIZE / max(photo.shape)) < 1:
+            size = [max(round(side * zoom), 1) for side in photo.shape[1::-1]]
+            photo = tf.constant(cv2.resize(np.asarray(rgb), size, interpolation=cv2.INTER_AREA))
+            faces *= zoom
+        swing = _SWING if asked.background == "photo" else 90
+        yaws = [self.pipeline.frontal(points, asked.angles)[1][0] for points in faces]
+        poses = np.tile(asked.angles, (_SWEEP_STEPS + 1, len(faces), 1))
+        phase = np.linspace(0, np.pi, _SWEEP_STEPS + 1)[:, None]
+        poses[..., 0] = np.clip(yaws, swing - 90, 90 - swing) - swing * np.cos(phase)
+        there = list(self._frames(photo, faces, asked, poses))
+        # It starts in the middle, since a viewer that does not play it shows the first frame.
+        return there[_SWEEP_STEPS // 2 :] + there[-2:0:-1] + there[: _SWEEP_STEPS // 2]
+
+    def _chosen(self, photo: tf.Tensor, asked: request.Request) -> tf.Tensor:
         faces = self._find(photo)
         if not len(faces):
             raise NoFaceError("no face found")
-        if asked.face is not None:
-            if asked.face >= len(faces):
-                raise NoFaceError(f"no face {asked.face}: found {len(faces)}, numbered from 0")
-            faces = faces[asked.face : asked.face + 1]
-        angles, cut_out = tf.constant(asked.angles), asked.background != "photo"
-        result = self.pipeline.edit(photo, faces, asked.code, angles, asked.seed, cut_out).numpy()
-        if asked.background == "transparent":
-            return cv2.cvtColor(result, cv2.COLOR_mRGBA2RGBA)
-        return np.ascontiguousarray(result[..., :3])
+        if asked.face is None:
+            return faces
+        if asked.face >= len(faces):
+            raise NoFaceError(f"no face {asked.face}: found {len(faces)}, numbered from 0")
+        return faces[asked.face : asked.face + 1]
+
+    def _frames(
+        self, photo: tf.Tensor, faces: tf.Tensor, asked: request.Request, poses: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        angles, cut_out = tf.constant(poses, tf.float32), asked.background != "photo"
+        for frame in self.pipeline.edit(photo, faces, asked.code, angles, asked.seed, cut_out):
+            if asked.background == "transparent":
+                yield cv2.cvtColor(frame.numpy(), cv2.COLOR_mRGBA2RGBA)
+            else:
+                yield np.ascontiguousarray(frame.numpy()[..., :3])

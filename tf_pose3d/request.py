@@ -21,15 +21,18 @@ class Request:
 
 
 def make(
-    add: str | Iterable[str],
-    remove: str | Iterable[str],
-    strength: float,
-    angles: tuple[float | None, float | None, float | None],
-    face: str | int,
-    background: str,
-    seed: int,
+    add: str | Iterable[str] = (),
+    remove: str | Iterable[str] = (),
+    strength: float = 1.0,
+    yaw: float | None = None,
+    pitch: float | None = None,
+    roll: float | None = None,
+    face: str | int = "all",
+    background: str = "photo",
+    seed: int = 0,
 ) -> Request:
     """Returns the request, or raises InputError for the first value that is out of range."""
+    angles = yaw, pitch, roll
     for (name, limit), angle in zip(ANGLE_LIMITS.items(), angles, strict=True):
         if angle is not None and not abs(angle) <= limit:
             raise InputError(f"{name} must be from -{limit} to {limit} degrees, not {angle}")

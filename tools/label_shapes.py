@@ -4,7 +4,9 @@ MediaPipe 0.10.21 pins NumPy 1 and protobuf 4, so this script imports nothing fr
 runs in an environment of its own: `make .venv-teacher`.
 
 The output is an .npz file with `names`, each photo's path relative to the source folder, and
-`points`, float32 [photos, 468, 3] in pixels: x right, y down, z toward the viewer.
+`points`, float32 [photos, 468, 3] in pixels: x right, y down, z toward the viewer. The teacher
+sees a photo's mirror image as a slightly different face, so `mirrored` holds its points for that,
+in the mirror image's pixels.
 """
 
 import argparse
@@ -30,11 +32,7 @@ def _teacher() -> Any:
     )
 
 
-def label(path: Path) -> np.ndarray | None:
-    """Returns the [468, 3] points of the photo's main face, or None if there is none."""
-    photo = cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
-    if photo is None:
-        return None
+def _points(photo: np.ndarray) -> np.ndarray | None:
     for pad in (0, round(MARGIN * max(photo.shape))):
         padded = cv2.copyMakeBorder(photo, pad, pad, pad, pad, cv2.BORDER_REPLICATE)
         if faces := _teacher().process(padded).multi_face_landmarks:
@@ -42,6 +40,15 @@ def label(path: Path) -> np.ndarray | None:
             points = np.array([(p.x, p.y, p.z) for p in faces[0].landmark[:POINTS]])
             return (points * (width, height, -width) - (pad, pad, 0)).astype(np.float32)
     return None
+
+
+def label(path: Path) -> np.ndarray | None:
+    """Returns the [2, 468, 3] points of the main face in a photo and in its mirror image."""
+    photo = cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
+    if photo is None:
+        return None
+    plain, mirrored = _points(photo), _points(cv2.flip(photo, 1))
+    return None if plain is None or mirrored is None else np.stack([plain, mirrored])
 
 
 def main() -> None:
@@ -60,7 +67,8 @@ def main() -> None:
     if not found:
         sys.exit(f"{args.source}: no photo with a face")
     args.out.parent.mkdir(parents=True, exist_ok=True)
-    np.savez(args.out, names=list(found), points=np.stack(list(found.values())))
+    points, mirrored = np.stack(list(found.values()), axis=1)
+    np.savez(args.out, names=list(found), points=points, mirrored=mirrored)
     print(f"{args.out}: labelled {len(found)} of {len(paths)} photos")
 
 

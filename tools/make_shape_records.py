@@ -1,12 +1,11 @@
 """Makes the shape network's records, from three kinds of photo.
 
 CelebA's photos carry the teacher's points. The teacher is weak past 45 degrees, so near-frontal
-ones are also turned out to profile, their points with them, as 300W-LP was made. CFP's real
-profiles get the shape that best fits their makers' marks.
+ones are also turned out to profile by the editor, their points with them, as 300W-LP was made.
+CFP's real profiles get the shape that best fits their makers' marks.
 """
 
-import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cv2
@@ -17,76 +16,80 @@ from tqdm import tqdm
 
 from tf_pose3d import commands, photos
 from tf_pose3d.data import celeba, cfp, records
-from tf_pose3d.geometry import pose, sampling, surroundings
+from tf_pose3d.editing.attribute_edit import Edit
+from tf_pose3d.editing.pipeline import Pipeline
+from tf_pose3d.errors import InputError
+from tf_pose3d.geometry import head, landmarks, pose
 from tf_pose3d.geometry.layout import Layout
-from tf_pose3d.geometry.rasterize import fragments
 from tf_pose3d.store import Store
 
 CELEBA = flags.DEFINE_string("celeba", None, "CelebA's folder.", required=True)
 LABELS = flags.DEFINE_string("labels", None, "What label_shapes.py wrote for it.", required=True)
 CFP = flags.DEFINE_string("cfp", None, "CFP's folder.", required=True)
 OUT = flags.DEFINE_string("out", None, "The folder to write.", required=True)
-MODEL = flags.DEFINE_string("model", None, "A folder with another layout.npz than the shipped.")
+MODEL = flags.DEFINE_string("model", None, "A run whose networks replace the shipped ones.")
+TURNED = flags.DEFINE_float("turned", 0.3, "The share of near-frontal photos to turn.", 0, 1)
 
 TEACHER_YAW_LIMIT = 45
+TEACHER_DOUBT_LIMIT = 0.06  # eye distances between its points for a photo and for the mirror image
 TURNABLE_YAW = (4, 32)  # Such a photo shows the cheek that the turn brings forward.
 EYE_DISTANCE = 60  # in pixels, as in CelebA
 PAD = 24
 
-Example = dict[str, tf.Tensor]
+_TURN_INPUTS = ([], tf.string), ([landmarks.POINTS, 3], tf.float32), ([2, 3], tf.float32)
 
 
-def turned(example: Example, layout: Layout) -> Example:
-    """Returns a photo and its points, both turned to the example's `angles`."""
-    photo = tf.pad(tf.io.decode_jpeg(example["photo"], 3), [[0, 0], [PAD, PAD], [0, 0]], "REFLECT")
-    points = example["points"] + (PAD, 0, 0)
-    old = pose.fit(points, layout.reference)
-    new = old.turned(example["angles"])
-    mesh = layout.mesh(points)
-    size = (tf.shape(photo)[0], tf.shape(photo)[1])
-    sheet = surroundings.draw(photo, *surroundings.sheet(mesh, old, new, layout), tf.zeros(2), size)
-    picture = sheet[..., :3] + (1 - sheet[..., 3:]) * tf.cast(photo, tf.float32)
-    values = tf.concat([mesh[:, :2], layout.vertex_validity[:, None]], axis=-1)
-    pixels, values = fragments(
-        new.apply(old.undo(mesh))[None], layout.triangles, values[None], size
-    )
-    behind = tf.gather_nd(picture, pixels[:, 1:])
-    colours = behind + (sampling.bilinear(photo, values[:, :2]) - behind) * values[:, 2:]
-    picture = tf.tensor_scatter_nd_update(picture, pixels[:, 1:], colours)
-    return {
-        "name": example["name"],
-        "photo": tf.io.encode_jpeg(tf.cast(tf.round(picture), tf.uint8), quality=92),
-        "points": new.apply(old.undo(points)),
-    }
+def turner(pipeline: Pipeline) -> Callable[..., tuple[tf.Tensor, tf.Tensor]]:
+    """Returns a function from a JPEG, its points and [P, 3] angles to turned JPEGs and points."""
+
+    @tf.function(input_signature=[tf.TensorSpec(*spec) for spec in _TURN_INPUTS])
+    def turn(file: tf.Tensor, points: tf.Tensor, poses: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        photo = tf.pad(tf.io.decode_jpeg(file, 3), [[0, 0], [PAD, PAD], [0, 0]], "REFLECT")
+        points += (PAD, 0, 0)
+        found = pipeline.study(photo, pipeline.texture(photo, points))
+        old, files, shapes = pose.fit(points, pipeline.layout.reference), [], []
+        for angles in tf.unstack(poses):
+            canvas = pipeline.lay(photo, pipeline.behind(photo, found, angles))
+            canvas = pipeline.lay(canvas, pipeline.turned(photo, found, Edit.none(), angles, False))
+            files.append(tf.io.encode_jpeg(canvas, quality=92))
+            shapes.append(head.turned(old, angles).apply(old.undo(points)))
+        return tf.stack(files), tf.stack(shapes)
+
+    return turn
 
 
-def celeba_examples(split: str, layout: Layout) -> Iterator[dict[str, records.Value]]:
-    root = Path(CELEBA.value)
+def _poses(yaw: float, pitch: float, random: np.random.Generator) -> np.ndarray:
+    """Draws a far turn to the side that the photo shows, and a nearer one to either."""
+    yaws = random.uniform(55, 95), random.uniform(-35, 65)
+    pitches = pitch / 2 + random.normal(0, (9, 16))
+    return np.column_stack([np.sign(yaw) * np.array(yaws), pitches, (0, 0)]).astype(np.float32)
+
+
+def celeba_examples(split: str, pipeline: Pipeline) -> Iterator[dict[str, records.Value]]:
+    root, layout = Path(CELEBA.value), pipeline.layout
     splits = celeba.splits(root)
     with np.load(LABELS.value) as labels:
+        if "mirrored" not in labels:
+            raise InputError(f"{LABELS.value}: has no mirrored points; run label_shapes.py again")
         chosen = [splits.get(name) == split for name in labels["names"]]
-        names, points = labels["names"][chosen], labels["points"][chosen]
-    yaw, pitch, _ = pose.to_angles(pose.fit(points, layout.reference).rotation).numpy().T
-    random = np.random.default_rng(0)
-    far = random.random(len(names)) < 0.85
-    new_yaw = np.where(far, random.uniform(35, 95, len(names)), random.uniform(0, 35, len(names)))
-    new_pitch = pitch / 2 + random.normal(0, np.where(far, 9, 18))
-    angles = np.array([new_yaw * np.sign(yaw), new_pitch, np.zeros_like(yaw)], np.float32).T
+        names, points, mirrored = (labels[key][chosen] for key in ("names", "points", "mirrored"))
+    mirrored = layout.flip(mirrored).numpy() + np.float32([celeba.WIDTH, 0, 0])
+    heads = pose.fit(points, layout.reference)
+    yaw, pitch, _ = pose.to_angles(heads.rotation).numpy().T
+    doubt = np.linalg.norm((mirrored - points)[..., :2], axis=-1).mean(axis=1) / heads.scale.numpy()
+    usable = (abs(yaw) < TEACHER_YAW_LIMIT) & (doubt < TEACHER_DOUBT_LIMIT)
+    for i in np.flatnonzero(usable):
+        example = {"name": str(names[i]), "photo": (root / names[i]).read_bytes()}
+        yield {**example, "group": "photo", "points": points[i]}
+        yield {**example, "group": "mirrored", "points": mirrored[i]}
 
-    def loaded(keep: np.ndarray) -> tf.data.Dataset:
-        columns = {"name": names[keep], "points": points[keep], "angles": angles[keep]}
-        return tf.data.Dataset.from_tensor_slices(columns).map(
-            lambda row: {**row, "photo": tf.io.read_file(f"{root}/" + row["name"])}
-        )
-
-    turnable = loaded((abs(yaw) > TURNABLE_YAW[0]) & (abs(yaw) < TURNABLE_YAW[1]))
-    groups = {
-        "photo": loaded(abs(yaw) < TEACHER_YAW_LIMIT),
-        "turned": turnable.map(functools.partial(turned, layout=layout), tf.data.AUTOTUNE),
-    }
-    for group, dataset in groups.items():
-        for row in tqdm(dataset.as_numpy_iterator(), f"{split}, {group}", len(dataset)):
-            yield {"group": group, **{key: row[key] for key in ("name", "photo", "points")}}
+    turn, random = turner(pipeline), np.random.default_rng(0)
+    turnable = np.flatnonzero(usable & (abs(yaw) > TURNABLE_YAW[0]) & (abs(yaw) < TURNABLE_YAW[1]))
+    for i in tqdm(random.permutation(turnable)[: round(len(turnable) * TURNED.value)], split):
+        file, shape = (root / names[i]).read_bytes(), (points[i] + mirrored[i]) / 2
+        files, shapes = turn(file, shape, _poses(yaw[i], pitch[i], random))
+        for file, shape in zip(files.numpy(), shapes.numpy(), strict=True):
+            yield {"name": str(names[i]), "photo": file, "group": "turned", "points": shape}
 
 
 def cfp_examples(split: str, layout: Layout) -> Iterator[dict[str, records.Value]]:
@@ -103,11 +106,12 @@ def cfp_examples(split: str, layout: Layout) -> Iterator[dict[str, records.Value
 
 
 def main() -> None:
-    layout = Store(MODEL.value).layout
+    pipeline = Pipeline(Store(MODEL.value))
+    layout = pipeline.layout
     with records.Writer(Path(OUT.value), records.Manifest("shapes", layout.name)) as writer:
         for split in ("validation", "train"):
-            for examples in (cfp_examples, celeba_examples):
-                for example in examples(split, layout):
+            for examples in (cfp_examples(split, layout), celeba_examples(split, pipeline)):
+                for example in examples:
                     writer.add(split, example)
     print(f"{OUT.value}: {writer.manifest.counts}")
 

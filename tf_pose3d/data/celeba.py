@@ -15,6 +15,7 @@ NEEDED_LABELS = (
     "5_o_clock_shadow", "bald", "bangs", "blurry", "eyeglasses", "no_beard", "smiling",
     "wearing_hat", "wearing_lipstick",
 )  # fmt: skip
+WIDTH = 178
 FACE_BOX = (40.0, 68.0, 138.0, 182.0)  # Every photo is aligned, so none needs the detector.
 NOTE = (
     "sunglasses, glasses, lipstick, stubble, smile and bangs are model-labelled: derived from "

@@ -1,17 +1,21 @@
-"""TC-GAN's batches (section 4): near-frontal faces, turned so that part of each is hidden."""
+"""TC-GAN's batches (section 4): faces turned so that part of each is hidden."""
 
+import numpy as np
 import tensorflow as tf
 
 from tf_pose3d.data import faces
 from tf_pose3d.data.records import Records
 from tf_pose3d.editing import completion
 from tf_pose3d.errors import InputError
-from tf_pose3d.geometry import pose, unwrap
-from tf_pose3d.geometry.layout import Layout, upsample
+from tf_pose3d.geometry import pose, sampling, unwrap
+from tf_pose3d.geometry.layout import Layout, as_grid, grid_uv, upsample
 from tf_pose3d.networks.tc_gan import SIZE
 
-# A frontal photo hides both temples, so their truth has to come from slightly turned ones.
-_NEAR_FRONTAL = 28.0
+# A frontal photo hides both temples, so their truth has to come from turned ones, which are drawn
+# more often than their share.
+_NEAR_FRONTAL = 55.0
+_TURNED = 25.0
+_MISFIT = 0.9  # texels by which the fit of a profile errs, where it faces the camera
 _YAW_STEP = 15
 _PITCH_SPREAD = 10.0
 
@@ -23,6 +27,16 @@ def turn(points: tf.Tensor, angles: tf.Tensor, layout: Layout) -> tuple[tf.Tenso
     return mesh, unwrap.visibility(mesh, layout)
 
 
+def _misfitted(texture: tf.Tensor, mesh: tf.Tensor, yaw: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    """Slides texels sideways, as a small error of the fit does where a surface is seen obliquely."""
+    size = len(texture)
+    error = tf.image.resize(tf.random.stateless_normal([size, 4, 2, 1], seed), (SIZE, SIZE))
+    error *= _MISFIT * tf.sin(yaw * pose.RADIANS)[:, None, None, None] ** 2
+    error /= tf.maximum(upsample(unwrap.facing(as_grid(mesh)), SIZE), 0.25)
+    xy = grid_uv(SIZE).reshape(SIZE, SIZE, 2) * (SIZE - 1) + 0.5 + error * (1, 0)
+    return sampling.bilinear(texture, xy, tf.range(size)[:, None, None])
+
+
 class CompletionBatches:
     def __init__(self, records: Records, split: str, layout: Layout, limit: int, size: int) -> None:
         frontal = records.read(split).filter(lambda record: faces.within(record, _NEAR_FRONTAL))
@@ -32,20 +46,33 @@ class CompletionBatches:
                 f"{records.folder}: no {split} face is within {_NEAR_FRONTAL:g} degrees of frontal"
             )
         self._columns, self._layout, self._size = columns, layout, size
+        self._turned = np.abs(columns["angles"][:, 0]) > _TURNED
+        self._rows = np.repeat(np.arange(len(self._turned)), 1 + 2 * self._turned)
 
     def __call__(self, seed: tf.Tensor) -> dict[str, tf.Tensor]:
-        """Returns the `truth`, where it is `known`, what the turn leaves `seen`, and U_p."""
-        seeds, size = tf.random.experimental.stateless_split(seed, 3), self._size
-        rows = faces.pick(self._columns, size, seeds[0])
+        """Returns the `truth` and where it is `known`, what is `shown` where `seen`, and U_p."""
+        seeds, size = tf.random.experimental.stateless_split(seed, 5), self._size
+        chosen = faces.pick({"rows": self._rows}, size, seeds[0])["rows"]
+        rows = {name: tf.gather(column, chosen) for name, column in self._columns.items()}
         texture, known = tf.map_fn(faces.decode, rows, fn_output_signature=(tf.float32,) * 2)
         last = 90 // _YAW_STEP
         yaw = tf.random.stateless_uniform([size], seeds[1], -last, last + 1, tf.int32) * _YAW_STEP
+        # A turned photo is turned back, which hides the temple that it shows.
+        back = tf.gather(self._turned, chosen)
+        yaw = tf.cast(yaw, tf.float32) * tf.where(back, 0.12, 1.0)
         pitch = tf.random.stateless_normal([size], seeds[2], stddev=_PITCH_SPREAD)
-        angles = tf.stack([tf.cast(yaw, tf.float32), pitch, tf.zeros(size)], axis=-1)
+        angles = tf.stack([yaw, pitch, tf.zeros(size)], axis=-1)
         mesh, seen = turn(rows["points"], angles, self._layout)
+        trusted = completion.trusted(
+            seen, completion.edge_on(pose.from_angles(angles), self._layout)
+        )
+        seen = tf.where(tf.random.stateless_uniform([size, 1, 1, 1], seeds[3]) < 0.7, trusted, seen)
+        seen, truth = upsample(tf.minimum(seen, known), SIZE), completion.shrink(texture)
+        shown = _misfitted(truth, mesh, yaw, seeds[4])
         return {
-            "truth": completion.shrink(texture),
+            "shown": shown,
+            "truth": truth + seen * (shown - truth),
             "known": upsample(known, SIZE),
-            "seen": upsample(tf.minimum(seen, known), SIZE),
+            "seen": seen,
             "position": completion.relative_position(mesh),
         }

@@ -12,7 +12,7 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from tf_pose3d import attributes, photos
-from tf_pose3d.data import celeba, labels, records
+from tf_pose3d.data import celeba, labels, london, records
 from tf_pose3d.editing.finding import PHOTO, Finder
 from tf_pose3d.errors import InputError, NoFaceError
 from tf_pose3d.geometry import pose, unwrap
@@ -118,7 +118,15 @@ class CelebA(Folder):
         return tf.stack([known[name] for name in self.attributes])
 
 
-DATASETS = {"folder": Folder, "celeba": CelebA}
+class London(Folder):
+    """The London Set's photos, split by person."""
+
+    def list_photos(self) -> dict[str, str]:
+        names = super().list_photos()
+        return {name: london.split(name) for name in names if Path(name).name[:3].isdecimal()}
+
+
+DATASETS = {"folder": Folder, "celeba": CelebA, "london": London}
 
 
 def _in_order(source: Folder) -> Iterator[tuple[str, Future[Example]]]:

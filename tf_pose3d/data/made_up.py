@@ -8,11 +8,13 @@ import numpy as np
 from tf_pose3d import attributes
 from tf_pose3d.data import records
 from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE, Layout
+from tf_pose3d.networks import judge
 
 
 def write(folder: Path, kind: str, layout: Layout, count: int = 4) -> None:
     random = np.random.default_rng(0)
-    manifest = records.Manifest(kind, layout.name, list(attributes.NAMES))
+    names = judge.LABELS if kind == "labelled" else attributes.NAMES
+    manifest = records.Manifest(kind, layout.name, list(names))
     with records.Writer(folder, manifest) as writer:
         for index in range(count):
             noise = random.integers(0, 256, (MAP_SIZE, MAP_SIZE, 3), np.uint8)
@@ -22,11 +24,12 @@ def write(folder: Path, kind: str, layout: Layout, count: int = 4) -> None:
             values: dict[str, records.Value] = {
                 "name": f"{index}.jpg",
                 "photo": picture,
+                "matte": picture,
                 "group": "photo",
                 "texture": picture,
                 "visibility": cv2.imencode(".png", visibility)[1].tobytes(),
                 "points": shape * 60 + MAP_SIZE / 2,
                 "angles": np.zeros(3),
-                "labels": np.full(len(attributes.NAMES), index % 2, np.float32),
+                "labels": np.full(len(names), index % 2, np.float32),
             }
             writer.add("train", {name: values[name] for name in manifest.schema()})

@@ -25,7 +25,7 @@ _POINTS = tf.io.FixedLenFeature([landmarks.POINTS, 3], tf.float32)
 
 @dataclasses.dataclass
 class Manifest:
-    kind: str  # "faces" for the two GANs, "shapes" for the shape network
+    kind: str  # a key of `schema`'s table
     layout: str
     attributes: list[str] = dataclasses.field(default_factory=list)
     counts: dict[str, int] = dataclasses.field(default_factory=dict)
@@ -35,16 +35,16 @@ class Manifest:
     format_version: int = FORMAT_VERSION
 
     def schema(self) -> dict[str, tf.io.FixedLenFeature]:
-        if self.kind == "shapes":
-            return {"name": _BYTES, "photo": _BYTES, "points": _POINTS, "group": _BYTES}
-        return {
-            "name": _BYTES,
-            "texture": _BYTES,
-            "visibility": _BYTES,
-            "points": _POINTS,
-            "angles": tf.io.FixedLenFeature([3], tf.float32),
-            "labels": tf.io.FixedLenFeature([len(self.attributes)], tf.float32, None),
+        count = len(self.attributes)  # TensorFlow cannot parse a feature of no values.
+        labels = {"labels": tf.io.FixedLenFeature([count], tf.float32)} if count else {}
+        angles = tf.io.FixedLenFeature([3], tf.float32)
+        kinds = {
+            "shapes": {"photo": _BYTES, "group": _BYTES},
+            "mattes": {"photo": _BYTES, "matte": _BYTES},
+            "labelled": {"photo": _BYTES, "group": _BYTES, **labels},
+            "faces": {"texture": _BYTES, "visibility": _BYTES, "angles": angles, **labels},
         }
+        return {"name": _BYTES, "points": _POINTS, **kinds[self.kind]}
 
 
 def _feature(value: Value) -> tf.train.Feature:
@@ -121,6 +121,10 @@ class Records:
         schema = self.manifest.schema()
         dataset = tf.data.TFRecordDataset(list(self._shards(split)))
         return dataset.map(lambda record: tf.io.parse_single_example(record, schema))
+
+    def whole(self, split: str) -> dict[str, tf.Tensor]:
+        """Returns all of a split's records as columns in memory."""
+        return self.read(split).batch(self.manifest.counts[split]).get_single_element()
 
     @property
     def preview_split(self) -> str:

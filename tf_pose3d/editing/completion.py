@@ -3,7 +3,8 @@
 import keras
 import tensorflow as tf
 
-from tf_pose3d.geometry.layout import MAP_SIZE, as_grid, position_map, upsample
+from tf_pose3d.geometry import regions, sampling
+from tf_pose3d.geometry.layout import MAP_SIZE, Layout, as_grid, position_map, upsample
 from tf_pose3d.networks import tc_gan
 
 
@@ -21,6 +22,17 @@ def relative_position(mesh: tf.Tensor) -> tf.Tensor:
     upright = tf.concat([centred[..., :2] @ axes, centred[..., 2:]], axis=-1)
     spread = tf.sqrt(tf.reduce_mean(upright**2, axis=(1, 2), keepdims=True))
     return position_map(upright / (2 * spread), tc_gan.SIZE)
+
+
+def edge_on(rotation: tf.Tensor, layout: Layout) -> tf.Tensor:
+    """Returns [..., 64, 64, 1]: 1 on the eyes, nose and mouth of a face in profile."""
+    profile = sampling.smoothstep(tf.abs(rotation[..., 2, 0]), 0.88, 0.95)[..., None, None, None]
+    return profile * as_grid(regions.at_vertices(layout, "edge_on"))[0]
+
+
+def trusted(visibility: tf.Tensor, edge_on: tf.Tensor) -> tf.Tensor:
+    """From the front, features seen edge on are streaks. TC-GAN draws them anew from this hint."""
+    return visibility * (1 - 0.85 * edge_on)
 
 
 def complete(

@@ -5,11 +5,10 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tf_pose3d.editing.attribute_edit import Edit
-from tf_pose3d.geometry import pose, regions, render, sampling, surroundings
+from tf_pose3d.geometry import pose, render, sampling
 from tf_pose3d.geometry.layout import MAP_SIZE, Layout
 
 _FEATHER = 0.012  # in eye distances: how far inside the mesh's silhouette an edit fades in
-_SMOOTH_EDGES_BELOW = 160.0  # Larger faces' edges are fine enough with one sample a pixel.
 
 
 class Fitted(NamedTuple):
@@ -28,14 +27,14 @@ class Patch(NamedTuple):
     alpha: tf.Tensor  # [h, w, 1]
 
 
-def _bounds(xy: tf.Tensor, photo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def bounds(xy: tf.Tensor, photo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns the corner and the (height, width) of the photo's pixels around [N, 2] points."""
     low = tf.clip_by_value(tf.floor(tf.reduce_min(xy, 0)), 0.0, sampling.extent(photo) - 1)
     high = tf.clip_by_value(tf.math.ceil(tf.reduce_max(xy, 0)), low + 1, sampling.extent(photo))
     return low, tf.cast(high - low, tf.int32)[::-1]
 
 
-def _read(maps: list[tf.Tensor], uv: tf.Tensor) -> list[tf.Tensor]:
+def read_maps(maps: list[tf.Tensor], uv: tf.Tensor) -> list[tf.Tensor]:
     read = sampling.bilinear(tf.concat(maps, axis=-1), uv * MAP_SIZE)
     return tf.split(read, [part.shape[-1] for part in maps], axis=-1)
 
@@ -53,10 +52,10 @@ def in_place(photo: tf.Tensor, face: Fitted, edit: Edit, layout: Layout) -> Patc
     head, mesh = pose.fit(face.points, layout.reference), layout.mesh(face.points)
     motion = head.scale * tf.matmul(edit.motion, head.rotation, transpose_b=True)
     moved = mesh + motion
-    corner, size = _bounds(tf.boolean_mask(moved[:, :2], layout.vertex_validity > 0), photo)
+    corner, size = bounds(tf.boolean_mask(moved[:, :2], layout.vertex_validity > 0), photo)
 
     def shade(where: tf.Tensor, uv: tf.Tensor, shift: tf.Tensor) -> tf.Tensor:
-        keep, paint = _read([edit.keep, edit.paint], uv)
+        keep, paint = read_maps([edit.keep, edit.paint], uv)
         xy = tf.cast(where[:, :0:-1], tf.float32) + 0.5 + corner - shift
         changed = tf.reduce_any(tf.concat([keep - 1, paint, shift], -1) != 0, -1, keepdims=True)
         colour = keep * sampling.bilinear(photo, xy) + 255 * paint
@@ -70,44 +69,6 @@ def in_place(photo: tf.Tensor, face: Fitted, edit: Edit, layout: Layout) -> Patc
     inside /= _box_blur(tf.ones_like(inside), radius)
     drawn *= sampling.smoothstep(inside, 0.45, 0.95)
     return Patch(tf.cast(corner, tf.int32), drawn[..., :3], drawn[..., 3:4])
-
-
-def turned_face(
-    photo: tf.Tensor, face: Fitted, edit: Edit, angles: tf.Tensor, alone: tf.Tensor, layout: Layout
-) -> Patch:
-    """Draws the face at new angles: from the photo where it showed, and from TC-GAN elsewhere.
-
-    Unless it stands `alone`, its rim fades into the ears and hair of `turned_surroundings`.
-    """
-    old, mesh = pose.fit(face.points, layout.reference), layout.mesh(face.points)
-    moved = old.turned(angles).apply(old.undo(mesh) + edit.motion)
-    corner, size = _bounds(tf.boolean_mask(moved[:, :2], layout.vertex_validity > 0), photo)
-
-    def shade(_: tf.Tensor, uv: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-        keep, paint, completed = _read([edit.keep, edit.paint, face.texture], uv)
-        xy, seen, alpha = tf.split(values, [2, 1, 1], axis=-1)
-        colour = seen * sampling.bilinear(photo, xy) + (1 - seen) * 255 * completed
-        return tf.concat(
-            [tf.clip_by_value(keep * colour + 255 * paint, 0.0, 255.0) * alpha, alpha], -1
-        )
-
-    opacity = tf.where(alone, 1.0, regions.at_vertices(layout, "front"))
-    values = tf.concat([mesh[:, :2], tf.reshape(face.visibility, [-1, 1]), opacity], axis=-1)
-    local = (moved - tf.pad(corner, [[0, 1]]))[None]
-    samples = tf.where(old.scale < _SMOOTH_EDGES_BELOW, 2, 1)
-    drawn = render.draw(local, values[None], shade, layout, (size[0], size[1]), samples)[0]
-    return Patch(tf.cast(corner, tf.int32), drawn[..., :3], drawn[..., 3:4])
-
-
-def turned_surroundings(
-    photo: tf.Tensor, points: tf.Tensor, angles: tf.Tensor, layout: Layout
-) -> Patch:
-    """Draws the hair, neck and background that go behind `turned_face`."""
-    old = pose.fit(points, layout.reference)
-    before, after = surroundings.sheet(layout.mesh(points), old, old.turned(angles), layout)
-    corner, size = _bounds(before[:, :2], photo)
-    colour = surroundings.draw(photo, before, after, corner, (size[0], size[1]))
-    return Patch(tf.cast(corner, tf.int32), colour[..., :3], colour[..., 3:])
 
 
 def lay(canvas: tf.Tensor, patch: Patch) -> tf.Tensor:

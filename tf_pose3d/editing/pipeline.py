@@ -4,17 +4,19 @@ Each stage is a graph of its own, traced on first use, so an edit pays only for 
 """
 
 import functools
+from collections.abc import Iterator
 
 import tensorflow as tf
 
 from tf_pose3d import attributes
-from tf_pose3d.editing import completion, compositing
+from tf_pose3d.editing import completion, compositing, head_study, turning
 from tf_pose3d.editing.attribute_edit import AttributeEditor, Edit
 from tf_pose3d.editing.compositing import Fitted, Patch
 from tf_pose3d.editing.finding import PHOTO, Finder
+from tf_pose3d.editing.head_study import Head
 from tf_pose3d.geometry import landmarks, pose, unwrap
 from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE
-from tf_pose3d.networks import tc_gan
+from tf_pose3d.networks import matte, tc_gan
 from tf_pose3d.store import Store
 
 _POINTS = tf.TensorSpec([landmarks.POINTS, 3])
@@ -36,6 +38,7 @@ class Pipeline(tf.Module):
         self.layout = weights.layout
         self.find = Finder(weights)
         self.completer = weights.load("tc_gan", tc_gan.build)
+        self.segmenter = weights.load("matte", matte.build)
         self.editor = functools.cache(lambda name: AttributeEditor(attributes.find(name), weights))
 
     @tf.function(input_signature=[PHOTO, _POINTS])
@@ -73,15 +76,21 @@ class Pipeline(tf.Module):
     def in_place(self, photo: tf.Tensor, face: Fitted, edit: Edit) -> Patch:
         return compositing.in_place(photo, face, edit, self.layout)
 
-    @tf.function(input_signature=[PHOTO, _FITTED, _EDIT, _ANGLES, tf.TensorSpec([], tf.bool)])
-    def turned_face(
-        self, photo: tf.Tensor, face: Fitted, edit: Edit, angles: tf.Tensor, alone: tf.Tensor
-    ) -> Patch:
-        return compositing.turned_face(photo, face, edit, angles, alone, self.layout)
+    @tf.function(input_signature=[PHOTO, _FITTED])
+    def study(self, photo: tf.Tensor, face: Fitted) -> Head:
+        return head_study.study(photo, face, self.segmenter, self.completer, self.layout)
 
-    @tf.function(input_signature=[PHOTO, _POINTS, _ANGLES])
-    def turned_surroundings(self, photo: tf.Tensor, points: tf.Tensor, angles: tf.Tensor) -> Patch:
-        return compositing.turned_surroundings(photo, points, angles, self.layout)
+    @tf.function(
+        input_signature=[PHOTO, head_study.SPEC, _EDIT, _ANGLES, tf.TensorSpec([], tf.bool)]
+    )
+    def turned(
+        self, photo: tf.Tensor, head: Head, edit: Edit, angles: tf.Tensor, alone: tf.Tensor
+    ) -> Patch:
+        return turning.turned(photo, head, edit, angles, alone, self.layout)
+
+    @tf.function(input_signature=[PHOTO, head_study.SPEC, _ANGLES])
+    def behind(self, photo: tf.Tensor, head: Head, angles: tf.Tensor) -> Patch:
+        return turning.behind(photo, head, angles, self.layout)
 
     @tf.function(input_signature=[tf.TensorSpec([None, None, None], tf.uint8), _PATCH])
     def lay(self, canvas: tf.Tensor, patch: Patch) -> tf.Tensor:
@@ -92,24 +101,29 @@ class Pipeline(tf.Module):
         photo: tf.Tensor,
         faces: tf.Tensor,
         code: list[float],
-        angles: tf.Tensor,
+        poses: tf.Tensor,
         seed: int,
         cut_out: bool,
-    ) -> tf.Tensor:
-        """Edits the [N, 468, 3] faces of a photo. NaN angles stay as they are.
+    ) -> Iterator[tf.Tensor]:
+        """Edits the [N, 468, 3] faces of a photo, once for each of [P, N, 3] sets of angles.
 
-        Returns the photo or, if `cut_out`, the faces alone: on black, with alpha as a 4th channel.
+        NaN angles stay as they are. Yields the photo or, if `cut_out`, the faces alone: on black,
+        with alpha as a 4th channel.
         """
-        turning = not tf.reduce_all(tf.math.is_nan(angles))
-        canvas = tf.zeros([*photo.shape[:2], 4], tf.uint8) if cut_out else photo
-        if turning and not cut_out:  # All of these first, or one would smear a finished face.
-            for points in faces:
-                canvas = self.lay(canvas, self.turned_surroundings(canvas, points, angles))
-        for points in faces[::-1]:  # The largest is likely the nearest, so it goes on top.
-            face = self.texture(photo, points)
-            edit = self.change(face, code, angles, seed)
-            if turning or cut_out:
-                canvas = self.lay(canvas, self.turned_face(photo, face, edit, angles, cut_out))
-            else:
-                canvas = self.lay(canvas, self.in_place(photo, face, edit))
-        return canvas
+        # The largest is likely the nearest, so it goes on top.
+        fitted = [self.texture(photo, points) for points in faces[::-1]]
+        redrawn = cut_out or not tf.reduce_all(tf.math.is_nan(poses))
+        heads = [self.study(photo, face) for face in fitted] if redrawn else []
+        for angles in poses[:, ::-1]:
+            canvas = tf.zeros([*photo.shape[:2], 4], tf.uint8) if cut_out else photo
+            # All of these first, or one would smear a finished face.
+            for index, head in enumerate([] if cut_out else heads):
+                canvas = self.lay(canvas, self.behind(canvas, head, angles[index]))
+            for index, face in enumerate(fitted):
+                edit = self.change(face, code, angles[index], seed)
+                if redrawn:
+                    patch = self.turned(photo, heads[index], edit, angles[index], cut_out)
+                else:
+                    patch = self.in_place(photo, face, edit)
+                canvas = self.lay(canvas, patch)
+            yield canvas

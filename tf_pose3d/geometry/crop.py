@@ -1,4 +1,4 @@
-"""The square of a photo that the shape network sees."""
+"""The squares of a photo that the shape and matte networks see."""
 
 from typing import NamedTuple
 
@@ -9,10 +9,10 @@ from tf_pose3d.geometry import sampling
 from tf_pose3d.geometry.pose import Pose
 
 _SIDE = 2.6  # in eye distances
-_CENTRE = np.array(
-    [[0.0, 0.05, 0.7]], np.float32
-)  # in the reference's frame: the ear shows in profile
+# In the reference's frame. It lies far enough back that the ear shows in profile.
+_CENTRE = np.array([[0.0, 0.05, 0.7]], np.float32)
 _SIDE_TO_BOX = 1.3
+HAIR_RADIUS = 2.1  # in eye distances
 
 
 class Crop(NamedTuple):
@@ -35,12 +35,27 @@ class Crop(NamedTuple):
         tilt = tf.atan2(-down[..., 0], down[..., 1])
         return cls(pose.apply(_CENTRE)[..., 0, :2], pose.scale * _SIDE / 2, tilt)
 
+    @classmethod
+    def around_hair(cls, pose: Pose) -> "Crop":
+        """The upright crop that holds the whole head, with its hair and neck."""
+        return cls(pose.origin[..., :2], pose.scale * HAIR_RADIUS, cls.around_head(pose).tilt)
+
+    def from_photo(self, xy: tf.Tensor) -> tf.Tensor:
+        """Moves [..., 2] points from a photo to one crop of it."""
+        cos, sin = tf.cos(self.tilt), tf.sin(self.tilt)
+        x, y = tf.unstack((xy - self.centre) / self.radius, axis=-1)
+        return tf.stack([cos * x + sin * y, cos * y - sin * x], axis=-1)
+
     def to_photo(self, points: tf.Tensor) -> tf.Tensor:
         """Moves [..., 3] points from one crop to its photo."""
         x, y, z = tf.unstack(points * self.radius, axis=-1)
         cos, sin = tf.cos(self.tilt), tf.sin(self.tilt)
         moved = [cos * x - sin * y + self.centre[0], sin * x + cos * y + self.centre[1], z]
         return tf.stack(moved, axis=-1)
+
+    def read(self, picture: tf.Tensor, xy: tf.Tensor) -> tf.Tensor:
+        """Samples an [S, S, C] picture of one crop at [..., 2] points of its photo."""
+        return sampling.bilinear(picture, (self.from_photo(xy) + 1) * (picture.shape[0] / 2))
 
     def cut(self, photo: tf.Tensor, size: int | tf.Tensor) -> tf.Tensor:
         """Returns one crop of a uint8 photo as [size, size, 3], from 0 to 1."""

@@ -24,7 +24,7 @@ FLIP_X = np.array([-1, 1, 1], np.float32)
 
 # The part of Eq. 1's unit square that the map keeps: ear to ear, and from well above the hairline
 # to under the chin.
-_WINDOW = np.array([[6.0, 24.0], [174.0, 146.0]]) / 180
+WINDOW = np.array([[6.0, 24.0], [174.0, 146.0]]) / 180
 
 # The shape points end at the forehead and the jaw. These carry the surface on over the skull and
 # toward the neck, on one side: (u, v, distance from the middle of the head in eye distances).
@@ -43,9 +43,9 @@ def sphere_uv(points: np.ndarray) -> np.ndarray:
     return np.stack([np.arccos(-x / np.hypot(x, z)), np.pi - np.arccos(y)], axis=-1) / np.pi
 
 
-def _directions(uv: np.ndarray) -> np.ndarray:
+def directions(uv: np.ndarray) -> np.ndarray:
     """Returns the unit vectors of [N, 2] map coordinates: the inverse of Eq. 1."""
-    u, v = (_WINDOW[0] + uv * (_WINDOW[1] - _WINDOW[0])).T * np.pi
+    u, v = (WINDOW[0] + uv * (WINDOW[1] - WINDOW[0])).T * np.pi
     return np.stack([-np.cos(u) * np.sin(v), -np.cos(v), np.sin(u) * np.sin(v)], axis=-1)
 
 
@@ -57,10 +57,11 @@ def upsample(grid: tf.Tensor, size: int = MAP_SIZE) -> tf.Tensor:
     return tf.einsum("yi,...ixc->...yxc", weights, rows)
 
 
-def grid_triangles(size: int) -> np.ndarray:
-    """Returns the [T, 3] triangles of a square grid of vertices numbered row by row."""
-    corner = np.arange(size * size, dtype=np.int32).reshape(size, size)[:-1, :-1].reshape(-1, 1, 1)
-    return (corner + np.array([[0, size, 1], [1, size, size + 1]], np.int32)).reshape(-1, 3)
+def grid_triangles(rows: int, columns: int) -> np.ndarray:
+    """Returns the [T, 3] triangles of a grid of vertices numbered row by row."""
+    corners = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)[:-1, :-1]
+    cell = np.array([[0, columns, 1], [1, columns, columns + 1]], np.int32)
+    return (corners.reshape(-1, 1, 1) + cell).reshape(-1, 3)
 
 
 def grid_uv(size: int) -> np.ndarray:
@@ -89,13 +90,13 @@ class Layout:
     @functools.cached_property
     def name(self) -> str:
         """A fingerprint that records and weights carry, since both hold for one layout only."""
-        parts = (self.reference, self.basis, _WINDOW, np.array(_SKULL))
+        parts = (self.reference, self.basis, WINDOW, np.array(_SKULL))
         return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:12]
 
     @functools.cached_property
     def point_uv(self) -> np.ndarray:
         """[468, 2]: where each shape point lies in the map."""
-        return (sphere_uv(self.reference) - _WINDOW[0]) / (_WINDOW[1] - _WINDOW[0])
+        return (sphere_uv(self.reference) - WINDOW[0]) / (WINDOW[1] - WINDOW[0])
 
     @functools.cached_property
     def spline(self) -> np.ndarray:
@@ -111,7 +112,7 @@ class Layout:
             smoothing=2e-4,  # The nostrils overlap as seen from the middle of the head.
         )
         uv = grid_uv(GRID_SIZE)
-        surface = _directions(uv) * radius(uv)[:, None]
+        surface = directions(uv) * radius(uv)[:, None]
         weights = RBFInterpolator(
             self.reference, np.eye(landmarks.POINTS), kernel="linear", degree=1
         )
@@ -134,7 +135,7 @@ class Layout:
     @functools.cached_property
     def triangles(self) -> np.ndarray:
         """[T, 3]: the grid's triangles that touch valid texels."""
-        triangles = grid_triangles(GRID_SIZE)
+        triangles = grid_triangles(GRID_SIZE, GRID_SIZE)
         return triangles[self.vertex_validity[triangles].max(axis=1) > 0]
 
     def flip(self, points: tf.Tensor) -> tf.Tensor:

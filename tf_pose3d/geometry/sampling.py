@@ -51,3 +51,32 @@ def filtered(image: tf.Tensor, xy: tf.Tensor, spacing: tf.Tensor) -> tf.Tensor:
     part = image[start[1] : stop[1], start[0] : stop[0]]
     part = tf.image.resize(part, tf.cast(size[::-1], tf.int32), "bicubic", antialias=True)
     return bilinear(tf.clip_by_value(part, 0.0, 255.0), (xy - low) * size / (high - low))
+
+
+def spread(values: tf.Tensor, known: tf.Tensor) -> tf.Tensor:
+    """Fills an [H, W, C] image smoothly from where it is `known`, [H, W, 1] from 0 to 1."""
+    levels = [tf.concat([values * known, known], axis=-1)[None]]
+    while max(levels[-1].shape[1:3]) > 1:
+        levels.append(tf.nn.avg_pool2d(levels[-1], 3, 2, "SAME"))
+    filled = tf.reduce_mean(values, axis=(0, 1))[None, None, None]
+    for halvings, level in reversed(list(enumerate(levels))):
+        sums, weight = level[..., :-1], level[..., -1:]
+        trust = tf.minimum(weight * 2.0**halvings, 1.0)
+        coarse = tf.image.resize(filled, level.shape[1:3])
+        filled = coarse + trust * (tf.math.divide_no_nan(sums, weight) - coarse)
+    return filled[0]
+
+
+def blurred(image: tf.Tensor, size: int) -> tf.Tensor:
+    """Returns the mean of an [H, W, C] image over squares of a size."""
+    return tf.nn.avg_pool2d(image[None], size, 1, "SAME")[0]
+
+
+def grown(image: tf.Tensor, size: int) -> tf.Tensor:
+    """Returns the maximum of an [H, W, C] image over squares of a size."""
+    rows = tf.nn.max_pool2d(image[None], (size, 1), 1, "SAME")
+    return tf.nn.max_pool2d(rows, (1, size), 1, "SAME")[0]
+
+
+def shrunk(image: tf.Tensor, size: int) -> tf.Tensor:
+    return -grown(-image, size)

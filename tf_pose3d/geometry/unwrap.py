@@ -10,38 +10,49 @@ _BUFFER = 96  # The depth buffer's side. The whole head fits it, whatever its si
 _EYE_DISTANCE = 1 / 3  # of the map's width
 
 
-def facing(mesh: tf.Tensor) -> tf.Tensor:
-    """Returns [B, 64, 64, 1]: the cosine between a [B, V, 3] mesh's normals and the viewer.
+def facing(grid: tf.Tensor) -> tf.Tensor:
+    """Returns [B, H, W, 1]: the cosine between a [B, H, W, 3] mesh's normals and the viewer.
 
     Tangents span several cells, since those inside a closed mouth or eye have no area.
     """
-    grid = tf.nn.avg_pool2d(as_grid(mesh), 3, 1, "VALID")
+    grid = tf.nn.avg_pool2d(grid, 3, 1, "VALID")
     across = grid[:, 2:-2, 4:] - grid[:, 2:-2, :-4]
     down = grid[:, 4:, 2:-2] - grid[:, :-4, 2:-2]
     normals = tf.math.l2_normalize(tf.linalg.cross(across, down), axis=-1)
     return tf.pad(normals[..., 2:], [[0, 0], [3, 3], [3, 3], [0, 0]], "SYMMETRIC")
 
 
-def visibility(mesh: tf.Tensor, layout: Layout, frame: tf.Tensor | None = None) -> tf.Tensor:
-    """Returns M of Eq. 2 at the vertices of a [B, V, 3] mesh: [B, 64, 64, 1], from 0 to 1.
+def in_sight(
+    mesh: tf.Tensor, triangles: tf.Tensor, frame: tf.Tensor | None
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns two [B, V, 1] measures of a [B, V, 3] mesh's vertices, from 0 to 1.
 
-    A vertex is visible if it passes the depth test, faces the viewer, lies inside the silhouette
-    by more than a fit usually errs, and lies in the photo, whose (width, height) is `frame`.
-    Without the second and third, grazing texels would hold smeared background.
+    One says that a vertex passes the depth test and lies in the photo, whose (width, height) is
+    `frame`. The other says that it lies inside the silhouette by more than a fit usually errs.
     """
     centred = mesh - tf.reduce_mean(mesh, axis=1, keepdims=True)
     radius = tf.reduce_max(tf.norm(centred, axis=-1), axis=1)[:, None, None]
     fitted = (centred / radius * 0.96 + 1) * (_BUFFER / 2)
-    number, depth = rasterize(fitted, layout.triangles, (_BUFFER, _BUFFER))
+    number, depth = rasterize(fitted, triangles, (_BUFFER, _BUFFER))
     inside = tf.nn.avg_pool2d(tf.cast(number >= 0, tf.float32)[..., None], 5, 1, "SAME")
     buffers = tf.concat([tf.maximum(depth, 0.0)[..., None], inside], axis=-1)
     read = sampling.bilinear(buffers, fitted[..., :2], tf.range(tf.shape(mesh)[0])[:, None])
     seen = sampling.smoothstep(read[..., :1] - fitted[..., 2:], 3.0, 1.5)
-    seen *= sampling.smoothstep(read[..., 1:], 0.8, 0.98) * layout.vertex_validity[:, None]
     if frame is not None:
         margin = tf.reduce_min(tf.minimum(mesh[..., :2], frame - mesh[..., :2]), -1, keepdims=True)
         seen *= sampling.smoothstep(margin / radius, 0.0, 0.04)
-    return as_grid(seen) * sampling.smoothstep(facing(mesh), 0.15, 0.4)
+    return seen, sampling.smoothstep(read[..., 1:], 0.8, 0.98)
+
+
+def visibility(mesh: tf.Tensor, layout: Layout, frame: tf.Tensor | None = None) -> tf.Tensor:
+    """Returns M of Eq. 2 at the vertices of a [B, V, 3] mesh: [B, 64, 64, 1], from 0 to 1.
+
+    Besides being in sight, a vertex must face the viewer and lie well inside the silhouette, or
+    grazing texels would hold smeared background.
+    """
+    seen, inside = in_sight(mesh, layout.triangles, frame)
+    seen *= inside * layout.vertex_validity[:, None]
+    return as_grid(seen) * sampling.smoothstep(facing(as_grid(mesh)), 0.15, 0.4)
 
 
 def unwrap(

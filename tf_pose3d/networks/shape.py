@@ -33,14 +33,19 @@ class PosedShape(layers.Layer):
         return points + ops.pad(0.1 * shift, ((0, 0), (0, 1)))[:, None]
 
 
-def build(mean: np.ndarray, basis: np.ndarray, width: int) -> keras.Model:
-    """Maps [B, 128, 128, 3] crops to [B, 468, 3] points in them and a [B] logit of being a face."""
-    crop = keras.Input((CROP_SIZE, CROP_SIZE, 3))
+def trunk(crop: KerasTensor, width: int, depth: int = 0) -> KerasTensor:
+    """Returns a crop's features, at 4 x 4."""
     x = conv(conv(fold(crop * 4 - 2, 4), width), width)
     for multiple, blocks in ((2, 1), (3, 2), (4, 1)):
         x = conv(x, width * multiple, stride=2)
-        for _ in range(blocks):
+        for _ in range(blocks + depth):
             x = residual(x)
-    x = dense(layers.Flatten()(x), 10 * width)
+    return x
+
+
+def build(mean: np.ndarray, basis: np.ndarray, width: int, depth: int = 0) -> keras.Model:
+    """Maps [B, 128, 128, 3] crops to [B, 468, 3] points in them and a [B] logit of being a face."""
+    crop = keras.Input((CROP_SIZE, CROP_SIZE, 3))
+    x = dense(layers.Flatten()(trunk(crop, width, depth)), 10 * width)
     values = layers.Dense(10 + len(basis), kernel_initializer="zeros", dtype="float32")(x)
     return keras.Model(crop, (PosedShape(mean, basis)(values[:, 1:]), values[:, 0]), name="shape")

@@ -14,6 +14,8 @@ from tf_pose3d.errors import InputError
 from tf_pose3d.store import Store
 from tf_pose3d.training import precision
 from tf_pose3d.training.attribute_gan import AttributeGAN
+from tf_pose3d.training.judge import JudgeTrainer
+from tf_pose3d.training.matte import MatteTrainer
 from tf_pose3d.training.settings import Settings
 from tf_pose3d.training.shape import ShapeTrainer
 from tf_pose3d.training.tc_gan import TCGAN
@@ -21,6 +23,8 @@ from tf_pose3d.training.trainer import Trainer
 
 TRAINERS: dict[str, type[Trainer]] = {
     "shape": ShapeTrainer,
+    "matte": MatteTrainer,
+    "judge": JudgeTrainer,
     "tc_gan": TCGAN,
     "3da_gan": AttributeGAN,
 }

@@ -48,12 +48,13 @@ def detail(output: Tensor, target: Tensor) -> Tensor:
     return reconstruction(energy(output), energy(target))
 
 
-def classification(logits: Tensor, labels: Tensor) -> Tensor:
+def classification(logits: Tensor, labels: Tensor, weights: Tensor = 1.0) -> Tensor:
     """Binary cross-entropy against labels from 0 to 1."""
-    return ops.mean(ops.softplus(logits) - logits * labels)
+    return weighted_mean(ops.softplus(logits) - logits * labels, weights)
 
 
-def point_distance(points: Tensor, target: Tensor, weights: Tensor) -> Tensor:
-    """The weighted mean distance between [B, N, 3] points. Depth, the least sure, counts less."""
-    offsets = (points - target) * ops.convert_to_tensor([1.0, 1.0, 0.3])
-    return weighted_mean(ops.sqrt(ops.sum(ops.square(offsets), axis=-1) + 1e-8), weights)
+def point_distances(points: Tensor, target: Tensor, weights: Tensor) -> Tensor:
+    """The weighted mean distance of each of [B, N, 3] shapes. Depth, the least sure, counts less."""
+    offsets = (points - target) * ops.convert_to_tensor([1.0, 1.0, 0.2])
+    distances = ops.sqrt(ops.sum(ops.square(offsets), axis=-1) + 1e-8)
+    return ops.sum(distances * weights, axis=-1) / ops.sum(weights)

@@ -18,12 +18,15 @@ def _seconds(dtype: tf.DType) -> float:
     return min(timeit.repeat(lambda: gradient(kernel).numpy(), number=1, repeat=6))
 
 
+def bfloat16_is_faster() -> bool:
+    return _seconds(tf.bfloat16) < 0.85 * _seconds(tf.float32)
+
+
 @contextlib.contextmanager
 def policy(precision: str) -> Iterator[None]:
     """Builds the block's networks under a Keras dtype policy, or under the faster for "auto"."""
     if precision == "auto":
-        faster = _seconds(tf.bfloat16) < 0.85 * _seconds(tf.float32)
-        precision = "mixed_bfloat16" if faster else "float32"
+        precision = "mixed_bfloat16" if bfloat16_is_faster() else "float32"
     before = keras.config.dtype_policy()
     keras.config.set_dtype_policy(precision)
     try:

@@ -6,7 +6,7 @@ from typing import Any
 from tf_pose3d.errors import InputError
 
 _CHOICES = {
-    "network": ("shape", "tc_gan", "3da_gan"),
+    "network": ("shape", "matte", "judge", "tc_gan", "3da_gan"),
     "optimizer": ("adam", "muon"),
     "discriminator_optimizer": ("adam", "muon"),
     "precision": ("auto", "float32", "mixed_bfloat16"),
@@ -20,9 +20,10 @@ def _flag(default: Any, description: str) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    network: str = _flag("", "What to train: shape, tc_gan or 3da_gan.")
+    network: str = _flag("", "What to train: shape, matte, judge, tc_gan or 3da_gan.")
     attribute: str = _flag("", "The attribute that 3da_gan learns to add and remove.")
     width: int = _flag(16, "Channels in the networks' first layer; the others follow from it.")
+    depth: int = _flag(0, "The shape network: more residual blocks at each size.")
     warm_start: bool = _flag(False, "Start from the weights in --model, or the shipped ones.")
     steps: int = _flag(1000, "The step to stop at.")
     batch_size: int = _flag(16, "Faces in a step.")
@@ -42,6 +43,7 @@ class Settings:
     averaging: float = _flag(0.995, "Decay of the moving average of weights, which is what ships.")
     r1: float = _flag(0.0, "Weight of the R1 penalty on the discriminator's gradient.")
 
+    pairs: str = _flag("", "TC-GAN: records of the London Set, for a third of each batch.")
     lambda_r: float = _flag(1.0, "TC-GAN: reconstruction (Eq. 3).")
     lambda_a: float = _flag(0.1, "TC-GAN: adversarial (Eq. 5).")
     lambda_tv: float = _flag(0.05, "TC-GAN: total variation (Eq. 6).")

@@ -15,6 +15,7 @@ from tf_pose3d.training.settings import Settings
 from tf_pose3d.training.trainer import Batch, BatchSource, Trainer
 
 _CONFIDENCE_WEIGHT = 0.02
+_TYPICAL_ERROR = 0.02
 
 
 class ShapeTrainer(Trainer):
@@ -29,7 +30,11 @@ class ShapeTrainer(Trainer):
         )
         # As in PRNet's weight mask, the eyes, nose and mouth count most.
         self.point_weights = np.ones(landmarks.POINTS, np.float32)
-        self.point_weights[[landmarks.CHIN, *landmarks.IBUG_68[27:]]] = 6
+        self.point_weights[[landmarks.CHIN, *landmarks.IBUG_68[27:]]] = 2
+
+    @property
+    def options(self) -> dict[str, int]:
+        return {**super().options, "depth": self.settings.depth}
 
     def batches(self, records: Records, split: str) -> BatchSource:
         source = ShapeBatches(records, split, self.store.layout)
@@ -38,11 +43,12 @@ class ShapeTrainer(Trainer):
     def train_step(self, batch: Batch) -> dict[str, tf.Tensor]:
         with tf.GradientTape() as tape:
             points, logit = self.regressor(batch["crop"])
-            distance = losses.point_distance(
-                points, batch["points"], batch["is_face"][:, None] * self.point_weights
-            )
+            distances = losses.point_distances(points, batch["points"], self.point_weights)
+            distance = losses.weighted_mean(distances, batch["is_face"])
+            # Under a root, loose crops and wrong labels do not drown the last tenth of a pixel.
+            eased = losses.weighted_mean(2 * tf.sqrt(_TYPICAL_ERROR * distances), batch["is_face"])
             confidence = losses.classification(logit, batch["is_face"])
-            total = distance + _CONFIDENCE_WEIGHT * confidence
+            total = eased + _CONFIDENCE_WEIGHT * confidence
         self.optimizer.apply(tape.gradient(total, self.regressor.trainable_weights))
         self.update_averages()
         return {"distance": distance, "confidence": confidence}

@@ -1,11 +1,13 @@
 """Trains TC-GAN (section 3.2)."""
 
 import functools
+from pathlib import Path
 
 import tensorflow as tf
 
 from tf_pose3d.data.completion_batches import CompletionBatches
 from tf_pose3d.data.records import Records
+from tf_pose3d.data.view_pairs import ViewPairs
 from tf_pose3d.networks import discriminator, tc_gan
 from tf_pose3d.store import Store
 from tf_pose3d.training import losses
@@ -15,8 +17,16 @@ from tf_pose3d.training.trainer import Batch, BatchSource
 
 
 def _complete(generator: tf.Module, batch: Batch) -> tf.Tensor:
-    partial, seen = batch["truth"] * batch["seen"], batch["seen"]
+    partial, seen = batch["shown"] * batch["seen"], batch["seen"]
     return tc_gan.blend(partial, seen, generator((partial, seen, batch["position"])))
+
+
+def _relit_twin(truth: tf.Tensor, known: tf.Tensor) -> tf.Tensor:
+    """Returns each texel's mirror image in the texel's own light, so that the two meet unseen."""
+    tone = tf.nn.avg_pool2d((truth + 0.05) * known * known[:, :, ::-1], 8, 8, "VALID")
+    near, wide = (tf.nn.avg_pool2d(tone, size, 1, "SAME") for size in (3, 9))
+    tone = near + 0.05 * wide + 1e-5
+    return truth[:, :, ::-1] * tf.image.resize(tone / tone[:, :, ::-1], truth.shape[1:3])
 
 
 class TCGAN(AdversarialTrainer):
@@ -31,7 +41,14 @@ class TCGAN(AdversarialTrainer):
 
     def batches(self, records: Records, split: str) -> BatchSource:
         limit, size = self.settings.max_examples, self.settings.batch_size
-        return CompletionBatches(records, split, self.store.layout, limit, size)
+        layout, paired = self.store.layout, size // 3 if self.settings.pairs else 0
+        turned = CompletionBatches(records, split, layout, limit, size - paired)
+        if not paired:
+            return turned
+        real = ViewPairs(Records(Path(self.settings.pairs), "faces", layout.name), split, layout, paired)
+        return lambda seed: tf.nest.map_structure(
+            lambda *parts: tf.concat(parts, axis=0), real(seed), turned(seed)
+        )
 
     def train_step(self, batch: Batch) -> dict[str, tf.Tensor]:
         settings, truth, known = self.settings, batch["truth"], batch["known"]
@@ -51,7 +68,7 @@ class TCGAN(AdversarialTrainer):
                 "reconstruction": losses.reconstruction(completed, truth, known),
                 "adversarial": losses.adversarial(fake),
                 "total_variation": losses.total_variation(completed),
-                "mirror": losses.reconstruction(completed, truth[:, :, ::-1], twin_only),
+                "mirror": losses.reconstruction(completed, _relit_twin(truth, known), twin_only),
                 "discriminator": losses.discriminator(judge(truth), fake),
             }
             total = (  # Eq. 7

@@ -46,6 +46,11 @@ class Trainer(keras.Model):
         self.averages: list[tuple[keras.Model, keras.Model]] = []
         self.optimizers: list[keras.Optimizer] = []
 
+    @property
+    def options(self) -> dict[str, int]:
+        """What sizes the networks. Weight files keep it."""
+        return {"width": self.settings.width}
+
     def batches(self, records: Records, split: str) -> BatchSource:
         raise NotImplementedError
 
@@ -60,14 +65,16 @@ class Trainer(keras.Model):
         self, name: str, build: Callable[..., keras.Model], *, average: bool
     ) -> tuple[keras.Model, keras.Model]:
         """Returns a network to train, and the one to export: its moving average, or itself."""
-        trained = exported = build(width=self.settings.width)
+        trained = exported = build(**self.options)
         if self.settings.warm_start:
             start = self.store.load(name, build)
             if start.count_params() != trained.count_params():
-                raise InputError(f"{self.store.path(name)}: has another --width than this run")
+                raise InputError(
+                    f"{self.store.path(name)}: has another --width or --depth than this run"
+                )
             trained.set_weights(start.get_weights())
         if average:
-            exported = build(width=self.settings.width)
+            exported = build(**self.options)
             exported.set_weights(trained.get_weights())
             self.averages.append((trained, exported))
         self.exported[name] = exported
@@ -108,4 +115,4 @@ class Trainer(keras.Model):
 
     def export_to(self, folder: Path) -> None:
         for name, network in self.exported.items():
-            store.save(folder, name, network, self.store.layout, {"width": self.settings.width})
+            store.save(folder, name, network, self.store.layout, self.options)

@@ -1,0 +1,54 @@
+"""Cutting training crops from photos held as files in memory, and varying their look."""
+
+import cv2
+import numpy as np
+
+from tf_pose3d.errors import InputError
+from tf_pose3d.geometry.layout import FLIP_X
+
+_RELIT = 0.5
+
+
+def decode(file: bytes, mode: int = cv2.IMREAD_COLOR_RGB) -> np.ndarray:
+    picture = cv2.imdecode(np.frombuffer(file, np.uint8), mode)
+    if picture is None:
+        raise InputError("a record holds a broken picture")
+    return picture
+
+
+def axes(radius: float, tilt: float, flip: bool) -> np.ndarray:
+    """Returns the [3, 3] matrix from a photo's offsets to a crop's, which run from -1 to 1."""
+    cos, sin = np.cos(tilt), np.sin(tilt)
+    into = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) / radius
+    return into * FLIP_X[:, None] if flip else into
+
+
+def cut(
+    picture: np.ndarray,
+    centre: np.ndarray,
+    into: np.ndarray,
+    size: int,
+    border: int = cv2.BORDER_REPLICATE,
+) -> np.ndarray:
+    # OpenCV puts a pixel's centre at whole coordinates, half a pixel from ours.
+    linear = into[:2, :2] * size / 2
+    matrix = np.column_stack([linear, linear @ (0.5 - centre) + (size - 1) / 2])
+    return cv2.warpAffine(picture, matrix, (size, size), borderMode=border)
+
+
+def vary(crop: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Changes a uint8 crop's sharpness, light and colour."""
+    sharpness = random.random()
+    if sharpness < 0.12:
+        crop = cv2.GaussianBlur(crop, (0, 0), random.uniform(0.6, 2.0))
+    elif sharpness < 0.45:
+        amount = random.uniform(0.3, 1.2)
+        crop = cv2.addWeighted(crop, 1 + amount, cv2.blur(crop, (3, 3)), -amount, 0)
+    if random.random() > _RELIT:
+        return crop
+    saturation = 0.0 if random.random() < 0.08 else random.uniform(0.6, 1.3)
+    mix = saturation * np.eye(3) + (1 - saturation) / 3
+    mix *= np.exp(random.normal(-0.08, 0.22) + random.normal(0, 0.06, (3, 1)))
+    crop = cv2.transform(crop, np.column_stack([mix, np.full(3, random.normal(4, 10))]))
+    curve = np.linspace(0, 1, 256) ** np.exp(random.normal(0.05, 0.25))
+    return cv2.LUT(crop, np.round(curve * 255).astype(np.uint8))

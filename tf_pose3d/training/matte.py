@@ -1,0 +1,38 @@
+"""Trains the matte network."""
+
+import tensorflow as tf
+
+from tf_pose3d.data.matte_batches import MatteBatches
+from tf_pose3d.data.records import Records
+from tf_pose3d.networks import matte
+from tf_pose3d.store import Store
+from tf_pose3d.training import losses
+from tf_pose3d.training.settings import Settings
+from tf_pose3d.training.trainer import Batch, BatchSource, Trainer
+
+
+class MatteTrainer(Trainer):
+    records_kind = "mattes"
+
+    def __init__(self, settings: Settings, weights: Store) -> None:
+        super().__init__(settings, weights)
+        self.segmenter, self.averaged = self.network("matte", matte.build, average=True)
+        self.optimizer = self.make_optimizer(
+            settings.optimizer, settings.learning_rate, self.segmenter.trainable_weights
+        )
+
+    def batches(self, records: Records, split: str) -> BatchSource:
+        return MatteBatches(records, split, self.store.layout, self.settings.batch_size)
+
+    def train_step(self, batch: Batch) -> dict[str, tf.Tensor]:
+        with tf.GradientTape() as tape:
+            logits = self.segmenter(batch["crop"])
+            # Past the photo its edge pixels repeat, and so do their labels, less reliably.
+            loss = losses.classification(logits, batch["matte"], 0.1 + batch["known"])
+        self.optimizer.apply(tape.gradient(loss, self.segmenter.trainable_weights))
+        self.update_averages()
+        return {"matte": loss}
+
+    def preview(self, batch: Batch) -> list[tf.Tensor]:
+        mattes = tf.sigmoid(self.averaged(batch["crop"])), batch["matte"]
+        return [batch["crop"], *(m * batch["crop"] + (1 - m) * (0, 1, 0) for m in mattes)]
