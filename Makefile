@@ -10,7 +10,7 @@ test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 # One stamp for each extra, so that a change to the dependencies installs them again.
 .venv/.samples .venv/.dev: .venv/.%: pyproject.toml

@@ -5,10 +5,11 @@ import hypothesis
 import numpy as np
 import pytest
 from matplotlib import cbook
+from PIL import Image
 from skimage import data
 
 import tf_pose3d
-from tf_pose3d import photos
+from tf_pose3d import cli, photos
 from tf_pose3d.store import Store
 
 hypothesis.settings.register_profile(
@@ -49,3 +50,22 @@ def data_dir():
     if "TF_POSE3D_DATA" not in os.environ:
         pytest.skip("TF_POSE3D_DATA does not name the folder of data sets")
     return Path(os.environ["TF_POSE3D_DATA"])
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys, editor, collins):
+    """Runs the command in a folder with in/a.png, on the editor that is already warm."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli, "_editor", lambda _: editor)
+    Path("in").mkdir()
+    Image.fromarray(collins).save("in/a.png")
+
+    def run(command):
+        try:
+            status = cli.main(command.split())
+        except SystemExit as stop:
+            status = stop.code
+        out, errors = capsys.readouterr()
+        return status, out.splitlines(), errors.splitlines()
+
+    return run

@@ -11,25 +11,6 @@ from PIL import Image
 from tf_pose3d import cli
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys, editor, collins):
-    """Runs the command in a folder with in/a.png, on the editor that is already warm."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli, "_editor", lambda _: editor)
-    Path("in").mkdir()
-    Image.fromarray(collins).save("in/a.png")
-
-    def run(command):
-        try:
-            status = cli.main(command.split())
-        except SystemExit as stop:
-            status = stop.code
-        out, errors = capsys.readouterr()
-        return status, out.splitlines(), errors.splitlines()
-
-    return run
-
-
 def test_the_installed_command_edits_a_photo_without_noise(tmp_path, editor, hopper):
     Image.fromarray(hopper).save(tmp_path / "their photo é.png")
     command = [Path(sys.executable).with_name("tf-pose3d"), "edit", "their photo é.png"]
@@ -123,7 +104,9 @@ def test_inspect_prints_a_line_of_json_for_each_photo(run):
     status, out, errors = run("inspect in")
     first, second = map(json.loads, out)
     (face,) = first["faces"]
-    assert (first["path"], list(face)) == ("in/a.png", ["box", "yaw", "pitch", "roll", "landmarks"])
+    assert first["path"] == "in/a.png"
+    assert list(face) == ["box", "yaw", "pitch", "roll", "landmarks", "attributes"]
+    assert face["attributes"]["smile"] > 0.9 > 0.1 > face["attributes"]["sunglasses"]
     assert np.shape(face["landmarks"]) == (68, 3)
     assert (status, second["faces"], errors[0]) == (1, [], "in/b.png: no face found")
 
@@ -138,10 +121,3 @@ def test_a_sweep_is_written_as_a_moving_picture(run, editor, collins, kind):
     assert len(frames) == {"gif": 48, "mp4": 144}[kind]
     assert np.abs(np.int32(frames[0]) - editor.edit(collins[:255], add="sunglasses")).mean() < 6
     assert editor.faces(frames[12])[0].pose[0] > 25 > -25 > editor.faces(frames[36])[0].pose[0]
-
-
-def test_a_missing_extra_is_named(run, monkeypatch):
-    monkeypatch.setitem(sys.modules, "av", None)
-    status, _, errors = run("edit in --sweep --format mp4 --out out")
-    assert status == 2
-    assert "pip install 'tf-pose3d[video]'" in errors[-1]

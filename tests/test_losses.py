@@ -21,6 +21,10 @@ THREE_TO_ONE = np.float32([math.log(3)])  # a logit for 0.75
         (lambda: losses.total_variation(MAP), (1 + 0 + 3 + 2) / 4),
         (lambda: losses.classification(THREE_TO_ONE, 0.0), -math.log(0.25)),
         (lambda: losses.point_distances(np.float32([[[3, 4, 0], [9, 9, 9]]]), 0, [2.0, 0])[0], 5),
+        (lambda: losses.least_squares(MAP, 1.0), (1 + 0 + 4 + 4) / 4),
+        (lambda: losses.critic(MAP, 2 * MAP), 7 / 4),
+        (lambda: losses.gradient_penalty(np.float32([[[[3], [4]]]])), (5 - 1) ** 2),
+        (lambda: losses.position_error(MAP, 1.0, np.float32([[[16], [4]], [[3], [0]]]))[0], 7),
         (lambda: losses.weighted_mean(MAP, 0.0), 0),
     ],
 )

@@ -1,5 +1,6 @@
 import struct
 import zlib
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -63,6 +64,15 @@ def test_the_colour_profile_is_kept_and_the_location_is_not(tmp_path, image):
     with Image.open(tmp_path / "b.jpg") as written:
         assert written.info["icc_profile"] == profile
         assert not written.getexif()
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tiff", "heic", "avif"])
+def test_an_output_says_that_a_model_made_part_of_it(tmp_path, collins, suffix):
+    photos.write(tmp_path / f"a.{suffix}", photos.Photo(collins[:32, :32]))
+    with Image.open(tmp_path / f"a.{suffix}") as written:
+        description = ElementTree.fromstring(written.info["xmp"])[0][0]
+    kind = description.get("{http://iptc.org/std/Iptc4xmpExt/2008-02-29/}DigitalSourceType")
+    assert kind.endswith("/compositeWithTrainedAlgorithmicMedia")
 
 
 @pytest.mark.parametrize("side", [14200, 60000])

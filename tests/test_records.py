@@ -10,7 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import tf_pose3d
 from tf_pose3d import attributes
-from tf_pose3d.data import celeba, face_records, faces, made_up, records
+from tf_pose3d.data import celeba, face_records, faces, made_up, records, sources
 from tf_pose3d.data.completion_batches import CompletionBatches
 from tf_pose3d.errors import InputError
 
@@ -51,7 +51,7 @@ def test_a_record_holds_the_face_that_the_editor_sees(made, layout, editor, coll
 
 def test_tc_gans_inputs_turn_from_profile_to_profile(made, layout):
     source = records.Records(made, "faces", layout.name)
-    batch = CompletionBatches(source, "train", layout, limit=10, size=48)(np.int64([0, 0]))
+    batch = CompletionBatches([source], "train", layout, 10, size=48, side=128)(np.int64([0, 0]))
     seen, known = batch["seen"].numpy(), batch["known"].numpy()
     assert (seen <= known + 1e-6).all()
     left_share = seen[:, :, :64].sum(axis=(1, 2, 3)) / seen.sum(axis=(1, 2, 3))
@@ -68,7 +68,11 @@ def test_the_smoke_config_trains_a_model_that_the_editor_uses(made, tmp_path, ed
     assert differs[ours.visibility == 0].mean() > 0.9
     assert not differs[ours.visibility == 1].any()
     logs = EventAccumulator(str(tmp_path / "logs/tc_gan")).Reload().Tags()["tensors"]
-    assert {"samples", "loss/reconstruction", "loss/discriminator"} <= set(logs)
+    assert {"samples", "loss/reconstruction", "speed/faces_per_second", "train/hidden_psnr"} <= set(
+        logs
+    )
+    assert "_hparams_/session_start_info" in logs
+    assert "--width=4\n" in (tmp_path / "tc_gan.cfg").read_text()
 
 
 def test_records_are_split_into_shards_and_never_written_over(tmp_path, layout, monkeypatch):
@@ -96,11 +100,11 @@ def test_bad_records_are_refused_by_name(tmp_path, layout):
 def test_celeba_keeps_its_splits_and_gains_our_labels(tmp_path, data_dir, weights):
     root, source = data_dir / "celeba", tmp_path / "celeba"
     source.mkdir()
-    for name in (celeba.PHOTOS, celeba.LABELS):
+    for name in (celeba.PHOTOS, "list_attr_celeba.txt"):
         (source / name).symlink_to(root / name)
     lines = (root / "list_eval_partition.txt").read_text().splitlines()
     (source / "list_eval_partition.txt").write_text("\n".join(lines[:150] + lines[-3:]))
-    manifest = face_records.write(face_records.CelebA(source, None, weights), tmp_path / "out")
+    manifest = face_records.write(sources.CelebA(source, None, weights), tmp_path / "out")
     assert manifest.counts == {"train": 150, "test": 3}
     assert tuple(manifest.attributes[:6]) == attributes.NAMES
     rows = records.Records(tmp_path / "out", "faces", weights.layout.name).read("train")

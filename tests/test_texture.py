@@ -11,11 +11,7 @@ def scores(pipeline, photo, yaw):
     points, layout = pipeline.find(photo)[0], pipeline.layout
     scale = pose.fit(points, layout.reference).scale
     maps = unwrap.unwrap(photo, layout.mesh(points), scale, layout)
-    return texture.completion_scores(pipeline.completer, *maps, points, yaw, layout)
-
-
-def test_psnr_of_a_tenth_is_20_db():
-    assert texture.psnr(np.array([0.1, -0.1])) == pytest.approx(20)
+    return texture.completion_scores(pipeline.completer, *maps, points, yaw, layout)[0]
 
 
 def test_the_mirror_fill_takes_the_twin_and_else_the_nearest():
@@ -31,7 +27,7 @@ def test_unwrapping_then_rendering_returns_the_visible_face(editor, layout, name
 
 
 def test_completion_keeps_visible_texels(editor, collins):
-    assert scores(editor.pipeline, collins, 60.0)["largest_change_to_visible"] < 1e-6
+    assert scores(editor.pipeline, collins, 60.0)["largest change to a visible texel"] < 1e-6
 
 
 def test_completion_beats_a_mirror_fill_on_test_faces(editor, data_dir):
@@ -40,7 +36,7 @@ def test_completion_beats_a_mirror_fill_on_test_faces(editor, data_dir):
     rgbs = [photos.read(root / name).rgb for name in names]
     frontal = [rgb for rgb in rgbs if abs(editor.faces(rgb)[0].pose[0]) < 15]
     results = [scores(editor.pipeline, rgb, 60.0) for rgb in frontal]
-    assert np.mean([result["tc_gan"] - result["mirror"] for result in results]) > 1
+    assert np.mean([x["TC-GAN's PSNR"] - x["mirror's PSNR"] for x in results]) > 1
 
 
 def test_a_green_background_stays_out_of_a_profiles_texture(editor, layout, hopper):

@@ -9,7 +9,8 @@ from absl.testing import flagsaver
 
 from tf_pose3d import train
 from tf_pose3d.data import made_up
-from tf_pose3d.data.records import Records
+from tf_pose3d.data.records import Manifest, Records, Writer
+from tf_pose3d.data.view_pairs import ViewPairs
 from tf_pose3d.errors import InputError
 from tf_pose3d.store import Store
 from tf_pose3d.training import loop
@@ -33,7 +34,10 @@ def arrays(path):
 
 
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.stem)
-def test_every_config_takes_a_dry_run(config, capsys):
+def test_every_config_takes_a_dry_run(config, capsys, request):
+    # Tracing takes most of the time, and a variant's graph is nearly its parent's.
+    tf.config.run_functions_eagerly("without" in config.stem or "real_a" in config.stem)
+    request.addfinalizer(lambda: tf.config.run_functions_eagerly(False))
     with flagsaver.flagsaver():
         flags.FLAGS(["train", f"--flagfile={config}", "--dry_run"])
         train.main()
@@ -79,11 +83,13 @@ def test_training_can_start_from_the_shipped_weights(tmp_path, weights, faces):
         assert 0 < np.abs(new - old).max() < 0.01
 
 
-@pytest.mark.parametrize("network", ["tc_gan", "3da_gan"])
-def test_all_black_textures_give_finite_losses_and_weights(weights, faces, network):
-    settings = dataclasses.replace(TINY, network=network, attribute="smile", phase_one_steps=1)
-    trainer = loop.TRAINERS[network](settings, weights)
-    batch = trainer.batches(Records(faces, "faces", weights.layout.name), "train")(np.int64([0, 0]))
+@pytest.mark.parametrize("network", ["tc_gan", "3da_gan", "cyclegan", "cyclegan_2d", "stargan_2d"])
+def test_flat_pictures_give_finite_losses_and_weights(tmp_path, weights, layout, network):
+    changes = {"network": network, "attribute": "smile", "phase_one_steps": 1, "size": 64}
+    trainer = loop.TRAINERS[network](dataclasses.replace(TINY, **changes), weights)
+    made_up.write(tmp_path, trainer.records_kind, layout)
+    source = Records(tmp_path, trainer.records_kind, layout.name)
+    batch = trainer.batches(source, "train")(np.int64([0, 0]))
     black = tf.nest.map_structure(tf.zeros_like, batch)
     for _ in range(2):
         assert np.isfinite(list(trainer.train_step(black).values())).all()
@@ -96,3 +102,24 @@ def test_an_attribute_without_examples_is_refused_before_training(tmp_path, weig
     with pytest.raises(InputError, match="no train face with bangs"):
         loop.train(settings, weights, tmp_path, tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_records_without_labels_train(tmp_path, weights, layout, faces):
+    with Writer(tmp_path, Manifest("faces", layout.name)) as writer:
+        for row in Records(faces, "faces", layout.name).read("train").as_numpy_iterator():
+            writer.add("train", {**row, "labels": np.zeros(0)})
+    loop.train(dataclasses.replace(TINY, steps=1), weights, tmp_path, tmp_path / "run")
+    assert np.isfinite(arrays(tmp_path / "run/tc_gan.npz")).all()
+
+
+def test_a_side_view_is_paired_with_its_own_front_view(tmp_path, layout, faces):
+    rows = Records(faces, "faces", layout.name).read("train").as_numpy_iterator()
+    views = [("neutral_front/001", 0), ("smiling_front/001", 0), ("neutral_front/002", 0)]
+    views.append(("smiling_left_profile/001", -85))
+    with Writer(tmp_path, Manifest("faces", layout.name)) as writer:
+        for index, (row, (name, yaw)) in enumerate(zip(rows, views, strict=True)):
+            seen = np.full((64, 64, 1), 0 if yaw else 80 * index + 40, np.uint8)
+            row |= {"name": f"{name}.jpg", "angles": np.array([yaw, 0, 0])}
+            writer.add("train", {**row, "visibility": tf.io.encode_png(seen).numpy()})
+    batch = ViewPairs(Records(tmp_path, "faces", layout.name), "train", layout, 2)(np.int64([0, 0]))
+    np.testing.assert_allclose(batch["known"], 120 / 255, atol=1e-4)

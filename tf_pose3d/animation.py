@@ -3,28 +3,21 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import av
 import numpy as np
 from PIL import Image
 
-from tf_pose3d import files
+from tf_pose3d import files, photos, videos
 
 FRAME_RATE = 20
 _VIDEO_LOOPS = 3
 
 
 def _write_video(path: Path, frames: Sequence[np.ndarray]) -> None:
-    import av  # noqa: PLC0415 (It is an extra.)
-
-    height, width = frames[0].shape[:2]
-    padding = ((0, height % 2), (0, width % 2), (0, 0))  # Players need even sides.
-    with av.open(str(path), "w", options={"movflags": "faststart"}) as container:
-        stream = container.add_stream("libx264", FRAME_RATE, {"crf": "18", "preset": "fast"})
-        stream.width, stream.height = width + width % 2, height + height % 2
-        # PyAV converts by BT.601, and players would take a large untagged video for BT.709.
-        stream.pix_fmt, stream.codec_context.colorspace = "yuv420p", 6
+    with av.open(str(path.absolute()), "w", options={"movflags": "faststart"}) as container:
+        stream = videos.add_picture_stream(container, FRAME_RATE, frames[0].shape)
         for frame in list(frames) * _VIDEO_LOOPS:
-            picture = av.VideoFrame.from_ndarray(np.pad(frame, padding, "edge"), "rgb24")
-            container.mux(stream.encode(picture))
+            container.mux(stream.encode(videos.frame_of(frame)))
         container.mux(stream.encode())
 
 
@@ -44,5 +37,5 @@ def write(path: Path, frames: Sequence[np.ndarray], colour_profile: bytes | None
             duration=1000 // FRAME_RATE,
             loop=0,
             quality=90,
-            icc_profile=colour_profile,
+            **photos.marks(colour_profile),
         )

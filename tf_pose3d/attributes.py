@@ -2,11 +2,13 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from tf_pose3d.errors import InputError
 
 MAX_STRENGTH = 2.0
+STYLES = tuple(range(8))  # that a generator stores
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,7 +29,8 @@ class Attribute:
     adding: dict[str, bool] = dataclasses.field(default_factory=dict)
     darkens: bool = False  # Adding it is a grey shadow, which never shifts the skin's hue.
     # The stored styles that seeds 0, 1, 2... pick: the best-looking on validation faces first.
-    styles: tuple[int, ...] = tuple(range(8))
+    # A weight file's own list takes the place of this one.
+    styles: Sequence[int] = STYLES
     kept: str | None = None  # a region that the networks see, but whose pixels stay the photo's
     removal_passes: int = 1  # Removing a thick frame leaves what looks like a wire one.
     moves_shape: bool = False
@@ -64,6 +67,15 @@ ATTRIBUTES = (
     ),
 )  # fmt: skip
 NAMES = tuple(attribute.name for attribute in ATTRIBUTES)
+# The bits of the paper's code, with CelebA's label for each.
+PAPER_CODE = {
+    "sunglasses": "eyeglasses",
+    "lipstick": "wearing_lipstick",
+    "stubble": "5_o_clock_shadow",
+    "smile": "smiling",
+    "bangs": "bangs",
+}
+_ALIASES = {alias: attribute.name for attribute in ATTRIBUTES for alias in attribute.aliases}
 
 
 def normalise(name: str) -> str:
@@ -71,23 +83,42 @@ def normalise(name: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", name.casefold()))
 
 
+def canonical(name: str) -> str:
+    return _ALIASES.get(normalise(name), normalise(name))
+
+
+def names(model: Path | None) -> tuple[str, ...]:
+    """Returns the shipped attributes' names, then those that a run's folder adds."""
+    files = sorted(model.glob("*.add.npz")) if model else []
+    own = (file.name.removesuffix(".add.npz") for file in files)
+    return tuple(dict.fromkeys([*NAMES, *(name for name in own if name == normalise(name))]))
+
+
+def _known(name: str, known: Sequence[str]) -> str:
+    if canonical(name) not in known:
+        raise InputError(f"unknown attribute {name!r}; the known ones are {', '.join(known)}")
+    return canonical(name)
+
+
 def find(name: str) -> Attribute:
-    for attribute in ATTRIBUTES:
-        if normalise(name) in (attribute.name, *attribute.aliases):
-            return attribute
-    raise InputError(f"unknown attribute {name!r}; the known ones are {', '.join(NAMES)}")
+    return ATTRIBUTES[NAMES.index(_known(name, NAMES))]
 
 
-def code(add: str | Iterable[str], remove: str | Iterable[str], strength: float) -> list[float]:
+def code(
+    add: str | Iterable[str],
+    remove: str | Iterable[str],
+    strength: float,
+    known: Sequence[str] = NAMES,
+) -> list[float]:
     """Returns a number for each attribute: `strength` to add it, minus that to remove it, or 0."""
     if not 0 <= strength <= MAX_STRENGTH:
         raise InputError(f"strength must be from 0 to {MAX_STRENGTH:g}, not {strength}")
-    added, removed = _named(add), _named(remove)
+    added, removed = _named(add, known), _named(remove, known)
     if both := added & removed:
         raise InputError(f"cannot both add and remove {', '.join(sorted(both))}")
-    return [strength * ((name in added) - (name in removed)) for name in NAMES]
+    return [strength * ((name in added) - (name in removed)) for name in known]
 
 
-def _named(names: str | Iterable[str]) -> set[str]:
-    listed = names if isinstance(names, str) else ",".join(names)
-    return {find(name.strip()).name for name in listed.split(",") if name.strip()}
+def _named(given: str | Iterable[str], known: Sequence[str]) -> set[str]:
+    listed = given if isinstance(given, str) else ",".join(given)
+    return {_known(name.strip(), known) for name in listed.split(",") if name.strip()}

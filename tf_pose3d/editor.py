@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,12 @@ import cv2
 import numpy as np
 import tensorflow as tf
 
-from tf_pose3d import photos, request
+from tf_pose3d import attributes, photos, request
 from tf_pose3d.editing.finding import MAX_FACES, boxes_of
 from tf_pose3d.editing.judging import Judge
 from tf_pose3d.editing.pipeline import Pipeline
+from tf_pose3d.editing.surface import Surface
+from tf_pose3d.editing.tracking import Tracker
 from tf_pose3d.errors import InputError, NoFaceError
 from tf_pose3d.geometry import landmarks
 from tf_pose3d.geometry.layout import position_map, upsample
@@ -36,6 +38,7 @@ class Face:
     position_map: np.ndarray  # [256, 256, 3], U_p
     texture: np.ndarray  # uint8 [256, 256, 3], completed by TC-GAN
     visibility: np.ndarray  # [256, 256] from 0 to 1: how much of each texel is the photo's own
+    attributes: dict[str, float]  # the judge's probability for each
 
 
 def _as_photo(rgb: np.ndarray) -> tf.Tensor:
@@ -63,6 +66,8 @@ class Editor:
     def __init__(self, model: str | Path | None = None) -> None:
         self._weights = Store(model)
         self.pipeline = Pipeline(self._weights)
+        self.attributes = self.pipeline.attributes
+        self.make_request = functools.partial(request.make, known=self.attributes)
 
     @functools.cached_property
     def judge(self) -> Judge:
@@ -80,6 +85,7 @@ class Editor:
         photo, pipeline, faces = _as_photo(rgb), self.pipeline, []
         for points in self._find(photo):
             fitted = pipeline.texture(photo, points)
+            verdicts = self.judge(photo, points)
             face = Face(
                 box=boxes_of(points).numpy(),
                 pose=pipeline.frontal(points, [math.nan] * 3)[1].numpy(),
@@ -87,6 +93,7 @@ class Editor:
                 position_map=position_map(pipeline.layout.mesh(points[None]))[0].numpy(),
                 texture=np.round(fitted.texture.numpy() * 255).astype(np.uint8),
                 visibility=upsample(fitted.visibility)[..., 0].numpy(),
+                attributes={name: float(verdicts[name]) for name in attributes.NAMES},
             )
             faces.append(face)
         return faces
@@ -123,7 +130,7 @@ class Editor:
             NoFaceError: The photo has no face, or none at that place.
             InputError: An argument is out of range.
         """
-        asked = request.make(add, remove, strength, yaw, pitch, roll, face, background, seed)
+        asked = self.make_request(add, remove, strength, yaw, pitch, roll, face, background, seed)
         return self.run(rgb, asked)
 
     def sweep(self, rgb: np.ndarray, **edit: Any) -> list[np.ndarray]:
@@ -132,13 +139,20 @@ class Editor:
         It takes `edit`'s keywords. A whole head swings 40 degrees either side of `yaw`, or of its
         own; a face alone goes from profile to profile. Frames are at most 1080 pixels long.
         """
-        return self.run_sweep(rgb, request.make(**edit))
+        return self.run_sweep(rgb, self.make_request(**edit))
 
     @_finite()
-    def run(self, rgb: np.ndarray, asked: request.Request) -> np.ndarray:
-        """`edit`, for a request that is already checked."""
+    def run(
+        self, rgb: np.ndarray, asked: request.Request, turn: Sequence[float] = (0, 0, 0)
+    ) -> np.ndarray:
+        """`edit`, for a request that is already checked. `turn` adds to each head's angles."""
         photo = _as_photo(rgb)
-        return self.run_on(photo, self._chosen(photo, asked), asked)
+        faces = self._chosen(photo, asked)
+        if not any(turn):
+            return self.run_on(photo, faces, asked)
+        poses = np.array([self.pipeline.frontal(points, asked.angles)[1] for points in faces])
+        limits = np.array(list(request.ANGLE_LIMITS.values()))
+        return next(self._frames(photo, faces, asked, np.clip(poses + turn, -limits, limits)[None]))
 
     def run_on(self, photo: tf.Tensor, faces: tf.Tensor, asked: request.Request) -> np.ndarray:
         """`run`, for [N, 468, 3] faces that are already found."""
@@ -162,6 +176,49 @@ class Editor:
         # It starts in the middle, since a viewer that does not play it shows the first frame.
         return there[_SWEEP_STEPS // 2 :] + there[-2:0:-1] + there[: _SWEEP_STEPS // 2]
 
+    def meshes(self, rgb: np.ndarray, **edit: Any) -> list[Surface]:
+        """Returns each face as an upright textured mesh. It takes `edit`'s attribute keywords."""
+        return self.run_meshes(rgb, self.make_request(**edit))
+
+    @_finite()
+    def run_meshes(self, rgb: np.ndarray, asked: request.Request) -> list[Surface]:
+        """`meshes`, for a request that is already checked."""
+        photo, surfaces = _as_photo(rgb), []
+        for points in self._chosen(photo, asked):
+            face = self.pipeline.texture(photo, points)
+            edit = self.pipeline.change(face, asked.code, tf.zeros(3), asked.seed)
+            surfaces.append(Surface(*map(np.asarray, self.pipeline.textured(photo, face, edit))))
+        return surfaces
+
+    def video(self, frames: Iterable[np.ndarray], **edit: Any) -> Iterator[np.ndarray]:
+        """Edits uint8 [H, W, 3] frames one by one, with `edit`'s keywords, following each face.
+
+        A frame without a face passes through. NoFaceError comes at the end if none had one.
+        """
+        return self.run_video(frames, self.make_request(**edit))
+
+    def run_video(
+        self, frames: Iterable[np.ndarray], asked: request.Request
+    ) -> Iterator[np.ndarray]:
+        """`video`, for a request that is already checked."""
+        tracker, edited = Tracker(self._find, self.pipeline.find.follow), False
+        for rgb in frames:
+            with _finite():
+                photo = _as_photo(rgb)
+                faces = tracker(photo)
+                faces = faces if asked.face is None else faces[asked.face : asked.face + 1]
+                if len(faces):
+                    result, edited = self.run_on(photo, tf.constant(faces), asked), True
+                elif asked.background == "photo":
+                    result = rgb
+                else:
+                    result = np.zeros(
+                        (*rgb.shape[:2], 3 + (asked.background == "transparent")), np.uint8
+                    )
+            yield result
+        if not edited:
+            raise NoFaceError("no face found")
+
     def _chosen(self, photo: tf.Tensor, asked: request.Request) -> tf.Tensor:
         faces = self._find(photo)
         if not len(faces):
@@ -176,7 +233,9 @@ class Editor:
         self, photo: tf.Tensor, faces: tf.Tensor, asked: request.Request, poses: np.ndarray
     ) -> Iterator[np.ndarray]:
         angles, cut_out = tf.constant(poses, tf.float32), asked.background != "photo"
-        for frame in self.pipeline.edit(photo, faces, asked.code, angles, asked.seed, cut_out):
+        prepared = self.pipeline.prepare(photo, faces, cut_out or not np.isnan(poses).all())
+        for each in angles:
+            frame = self.pipeline.draw(photo, *prepared, asked.code, each, asked.seed, cut_out)
             if asked.background == "transparent":
                 yield cv2.cvtColor(frame.numpy(), cv2.COLOR_mRGBA2RGBA)
             else:

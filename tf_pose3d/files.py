@@ -1,7 +1,7 @@
 """Writing a file whole or not at all."""
 
 import contextlib
-import os
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from pathlib import Path
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a path to write, which takes the place of `path` only if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{os.getpid()}{path.suffix}")
+    partial = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
     try:
         yield partial
         partial.replace(path)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tf_pose3d import photos
+from tf_pose3d.errors import InputError
 
 
 class Source(NamedTuple):
@@ -14,12 +15,14 @@ class Source(NamedTuple):
     problem: str | None = None
 
 
-def sources(inputs: Iterable[Path], out: Path | None = None) -> list[Source]:
+def sources(
+    inputs: Iterable[Path], out: Path | None = None, suffixes: frozenset[str] = photos.SUFFIXES
+) -> list[Source]:
     """Lists each photo once. A search leaves out `out`, so that outputs are not edited again."""
     found: dict[Path, Source] = {}
     for given in inputs:
         if given.is_dir():
-            paths = photos.search(given)
+            paths = photos.search(given, suffixes)
             if out and given.resolve() in out.resolve().parents:
                 paths = [path for path in paths if out.resolve() not in path.resolve().parents]
             listed = [Source(path, path.relative_to(given)) for path in paths]
@@ -55,3 +58,12 @@ def identity(path: Path) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_dev, status.st_ino
+
+
+def check_free(target: Path, inputs: set[tuple[int, int] | None], overwrite: bool) -> None:
+    """Raises InputError if writing `target` would replace an input, or anything else unasked."""
+    if existing := identity(target):
+        if existing in inputs:
+            raise InputError(f"its output {target} is an input; choose another --out")
+        if not overwrite:
+            raise InputError(f"its output {target} exists; --overwrite replaces it")

@@ -3,10 +3,11 @@
 import dataclasses
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin, TiffImagePlugin
 
 from tf_pose3d import files
 from tf_pose3d.errors import InputError
@@ -24,6 +25,14 @@ _QUALITY = {
     "AVIF": {"quality": 95},
     "PNG": {"compress_level": 3},
 }
+# IPTC's term for a photo of which a trained model made a part.
+_XMP = (
+    b'<x:xmpmeta xmlns:x="adobe:ns:meta/">'
+    b'<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+    b'<rdf:Description rdf:about="" xmlns:Iptc4xmpExt="http://iptc.org/std/Iptc4xmpExt/2008-02-29/"'
+    b' Iptc4xmpExt:DigitalSourceType="http://cv.iptc.org/newscodes/digitalsourcetype/'
+    b'compositeWithTrainedAlgorithmicMedia"/></rdf:RDF></x:xmpmeta>'
+)
 
 pillow_heif.register_heif_opener()
 # Pillow refuses a file from its header at twice its own limit, which must not come before ours.
@@ -38,13 +47,19 @@ class Photo:
     alpha: np.ndarray | None = None  # uint8 [H, W]
     colour_profile: bytes | None = None
 
+    def edited(self, result: np.ndarray, background: str) -> "Photo":
+        """Returns the editor's result, with what it keeps of this photo."""
+        kept = self.alpha if background == "photo" else None
+        alpha = result[..., 3] if background == "transparent" else kept
+        return Photo(result[..., :3], alpha, self.colour_profile)
 
-def search(folder: Path) -> list[Path]:
+
+def search(folder: Path, suffixes: frozenset[str] = SUFFIXES) -> list[Path]:
     """Lists the photos under a folder at any depth, in order, leaving out hidden files."""
     return sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
+        if path.suffix.lower() in suffixes
         and not path.is_dir()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
@@ -77,6 +92,14 @@ def holds_alpha(suffix: str) -> bool:
     return Image.registered_extensions().get(suffix.lower()) in _FORMATS_WITH_ALPHA
 
 
+def marks(colour_profile: bytes | None) -> dict[str, Any]:
+    """Returns the options with which Pillow writes an output's profile and its IPTC tag."""
+    text = PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", _XMP.decode())
+    tiff = {TiffImagePlugin.XMP: _XMP}
+    return {"icc_profile": colour_profile, "xmp": _XMP, "pnginfo": text, "tiffinfo": tiff}
+
+
 def write(path: Path, photo: Photo) -> None:
     """Encodes a photo, whole or not at all, in the format that its suffix names."""
     image = Image.fromarray(photo.rgb)
@@ -84,4 +107,4 @@ def write(path: Path, photo: Photo) -> None:
         image.putalpha(Image.fromarray(photo.alpha))
     kind = Image.registered_extensions()[path.suffix.lower()]
     with files.atomic(path) as partial:
-        image.save(partial, kind, icc_profile=photo.colour_profile, **_QUALITY.get(kind, {}))
+        image.save(partial, kind, **marks(photo.colour_profile), **_QUALITY.get(kind, {}))

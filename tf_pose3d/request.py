@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from tf_pose3d import attributes
 from tf_pose3d.errors import InputError
@@ -30,6 +30,7 @@ def make(
     face: str | int = "all",
     background: str = "photo",
     seed: int = 0,
+    known: Sequence[str] = attributes.NAMES,
 ) -> Request:
     """Returns the request, or raises InputError for the first value that is out of range."""
     angles = yaw, pitch, roll
@@ -43,7 +44,7 @@ def make(
     if not 0 <= seed < 2**31:
         raise InputError(f"seed must be from 0 to {2**31 - 1}, not {seed}")
     return Request(
-        attributes.code(add, remove, float(strength)),
+        attributes.code(add, remove, float(strength), known),
         [math.nan if angle is None else float(angle) for angle in angles],
         None if face == "all" else 0 if face == "largest" else int(face),
         background,

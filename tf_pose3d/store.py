@@ -1,19 +1,24 @@
 """Weight files: those that ship, and those of a user's runs that take their place.
 
 A network is one `NAME.npz`. Its `header` is JSON with the format version, the UV layout's name and
-the builder's options; `arr_0`, `arr_1` and so on are its weights in Keras's order, as float16.
+the builder's options; `arr_0`, `arr_1` and so on are its weights in Keras's order, as float16. A
+generator's header may also describe its attributes.
 """
 
+import contextlib
+import dataclasses
+import functools
 import json
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
 
-from tf_pose3d import files
+from tf_pose3d import attributes, files
+from tf_pose3d.attributes import Attribute
 from tf_pose3d.errors import InputError
 from tf_pose3d.geometry.layout import Layout
 
@@ -22,9 +27,11 @@ SHIPPED = Path(__file__).parent / "weights"
 LAYOUT = "layout"
 
 
-def save(folder: Path, name: str, network: keras.Model, layout: Layout, options: Any) -> None:
+def save(
+    folder: Path, name: str, network: keras.Model, layout: Layout, options: Any, **about: Any
+) -> None:
     """Writes a network, with the options that build it again."""
-    header = {"format_version": FORMAT_VERSION, "layout": layout.name, "options": options}
+    header = {"format_version": FORMAT_VERSION, "layout": layout.name, "options": options, **about}
     weights = [weight.astype(np.float16) for weight in network.get_weights()]
     with files.atomic(folder / f"{name}.npz") as path:
         np.savez_compressed(path, *weights, header=json.dumps(header))
@@ -47,22 +54,48 @@ class Store:
                 return path
         raise InputError(f"no {name}.npz in {' or '.join(map(str, self.folders))}")
 
-    def load(self, name: str, build: Callable[..., keras.Model]) -> keras.Model:
-        """Returns `build(**options)` with the stored options and weights."""
+    def has(self, name: str) -> bool:
+        return any((folder / f"{name}.npz").is_file() for folder in self.folders)
+
+    @contextlib.contextmanager
+    def _open(self, name: str) -> Iterator[Any]:
         path = self.path(name)
         try:
             with np.load(path) as arrays:
-                header = json.loads(str(arrays["header"]))
-                weights = [arrays[f"arr_{i}"] for i in range(len(arrays) - 1)]
+                yield arrays
         except (zipfile.BadZipFile, ValueError, KeyError, EOFError) as error:
             raise InputError(f"{path}: not a weight file ({error})") from error
+
+    def header(self, name: str) -> dict[str, Any]:
+        with self._open(name) as arrays:
+            path, header = self.path(name), json.loads(str(arrays["header"]))
         if header["format_version"] != FORMAT_VERSION:
             raise InputError(f"{path}: format {header['format_version']} needs a newer tf-pose3d")
         if header["layout"] != self.layout.name:
             raise InputError(f"{path}: for UV layout {header['layout']}, not {self.layout.name}")
-        network = build(**header["options"])
+        return header
+
+    def load(self, name: str, build: Callable[..., keras.Model]) -> keras.Model:
+        """Returns `build(**options)` with the stored options and weights."""
+        network = build(**self.header(name)["options"])
+        with self._open(name) as arrays:
+            weights = [arrays[f"arr_{i}"].astype(np.float32) for i in range(len(arrays) - 1)]
         try:
-            network.set_weights([weight.astype(np.float32) for weight in weights])
+            network.set_weights(weights)
         except ValueError as error:
-            raise InputError(f"{path}: its weights do not fit this {network.name}") from error
+            cause = f"its weights do not fit this {network.name}"
+            raise InputError(f"{self.path(name)}: {cause}") from error
         return network
+
+    @functools.cached_property
+    def attributes(self) -> tuple[str, ...]:
+        return attributes.names(self.folders[0])
+
+    def attribute(self, name: str) -> Attribute:
+        """Returns an attribute as its generator's file describes it."""
+        fields = self.header(f"{name}.add").get("attribute", {})
+        if name in attributes.NAMES:
+            return dataclasses.replace(attributes.find(name), **fields)
+        if fields.get("name") != name:
+            raise InputError(f"{self.path(f'{name}.add')}: was not trained for {name}")
+        return Attribute(**fields)

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from absl import app, flags
 
-from tf_pose3d import commands
+from tf_pose3d import attributes, commands
 from tf_pose3d.data import made_up
 from tf_pose3d.store import Store
-from tf_pose3d.training import loop
+from tf_pose3d.training import devices, loop
 from tf_pose3d.training.settings import Settings
 
 RECORDS = flags.DEFINE_string("records", None, "A folder of records.")
@@ -36,18 +36,19 @@ SETTINGS = [
 
 def main() -> None:
     settings = Settings(**{flag.name: flag.value for flag in SETTINGS})
+    spread = devices.strategy()  # Workers must meet before TensorFlow does anything else.
     weights = Store(MODEL.value)
     if DRY_RUN.value:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            made_up.write(folder, loop.TRAINERS[settings.network].records_kind, weights.layout)
-            loop.train(
-                dataclasses.replace(settings, steps=1, batch_size=2), weights, folder, folder
-            )
+            kind, label = loop.TRAINERS[settings.network].records_kind, settings.attribute
+            made_up.write(folder, kind, weights.layout, label=attributes.canonical(label))
+            loop.train(settings.tiny(spread.num_replicas_in_sync), weights, folder, folder, spread)
         print("The dry run took its step.")
     elif RECORDS.value and RUN_DIR.value:
-        loop.train(settings, weights, Path(RECORDS.value), Path(RUN_DIR.value))
-        print(f"Use the weights with --model {RUN_DIR.value}")
+        loop.train(settings, weights, Path(RECORDS.value), Path(RUN_DIR.value), spread)
+        flag = "evaluate's --baseline" if settings.network.endswith("_2d") else "--model"
+        print(f"Use the weights with {flag} {RUN_DIR.value}")
     else:
         raise app.UsageError("give --records and --run_dir, or --dry_run", exitcode=2)
 

@@ -26,7 +26,10 @@ def dark_lenses(faces: records.Records, split: str) -> dict[bytes, float]:
 
 
 def main() -> None:
-    layout, table = Store(MODEL.value).layout.name, labels.read(Path(CELEBA.value) / celeba.LABELS)
+    layout, table = (
+        Store(MODEL.value).layout.name,
+        labels.read(celeba.label_file(Path(CELEBA.value))),
+    )
     shapes = records.Records(Path(SHAPES.value), "shapes", layout)
     faces = records.Records(Path(FACES.value), "faces", layout)
     columns = [table.names.index(name) for name in LABELS[:-1]]

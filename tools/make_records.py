@@ -1,32 +1,44 @@
-"""Turns CelebA, or any folder of photos, into the records of UV maps that the GANs train on.
+"""Turns a data set, or any folder of photos, into the records of UV maps that the GANs train on.
 
 python tools/make_records.py --dataset=celeba --source=DIR --out=records/celeba
 python tools/make_records.py --dataset=folder --source=DIR [--labels=TABLE] --out=records/mine
+
+After an interruption, the same command goes on from the finished shards.
 """
 
+import shlex
 from pathlib import Path
 
 from absl import flags
 
 from tf_pose3d import commands
-from tf_pose3d.data import face_records, records
+from tf_pose3d.data import face_records, records, sources
+from tf_pose3d.errors import require
 from tf_pose3d.store import Store
 
-DATASET = flags.DEFINE_enum(
-    "dataset", "folder", list(face_records.DATASETS), "The source's layout."
-)
+DATASET = flags.DEFINE_enum("dataset", "folder", list(sources.DATASETS), "The source's layout.")
 SOURCE = flags.DEFINE_string("source", None, "The data set's folder.", required=True)
 LABELS = flags.DEFINE_string("labels", None, "A table of file names and their attributes.")
 OUT = flags.DEFINE_string("out", None, "The folder to write.", required=True)
 MODEL = flags.DEFINE_string("model", None, "A run whose shape network replaces the shipped one.")
+BEAM = flags.DEFINE_string("beam", None, "Run on Apache Beam with these, its own, flags.")
 
 
 def main() -> None:
-    table, out = Path(LABELS.value) if LABELS.value else None, Path(OUT.value)
-    source = face_records.DATASETS[DATASET.value](Path(SOURCE.value), table, Store(MODEL.value))
-    manifest = face_records.write(source, out)
+    root, out = Path(SOURCE.value).absolute(), Path(OUT.value).absolute()
+    table, model = (Path(x.value).absolute() if x.value else None for x in (LABELS, MODEL))
+    if BEAM.value is not None:
+        require("apache_beam", extra="beam")
+    source = sources.DATASETS[DATASET.value](root, table, Store(model))
+    if BEAM.value is None:
+        manifest = face_records.write(source, out)
+    else:
+        from tf_pose3d.data import beam  # noqa: PLC0415
+
+        recipe, options = (DATASET.value, root, table, model), shlex.split(BEAM.value)
+        manifest = face_records.write(source, out, lambda _, left: beam.run(recipe, options, left))
     counts = ", ".join(f"{count} {split}" for split, count in manifest.counts.items())
-    print(f"{out}: {counts}; {len(manifest.skipped)} skipped, listed in {records.MANIFEST}")
+    print(f"{OUT.value}: {counts}; {len(manifest.skipped)} skipped, listed in {records.MANIFEST}")
 
 
 if __name__ == "__main__":

@@ -36,13 +36,13 @@ TURNABLE_YAW = (4, 32)  # Such a photo shows the cheek that the turn brings forw
 EYE_DISTANCE = 60  # in pixels, as in CelebA
 PAD = 24
 
-_TURN_INPUTS = ([], tf.string), ([landmarks.POINTS, 3], tf.float32), ([2, 3], tf.float32)
+_TURN_INPUTS = tf.TensorSpec([], "string"), *map(tf.TensorSpec, ([landmarks.POINTS, 3], [2, 3]))
 
 
 def turner(pipeline: Pipeline) -> Callable[..., tuple[tf.Tensor, tf.Tensor]]:
     """Returns a function from a JPEG, its points and [P, 3] angles to turned JPEGs and points."""
 
-    @tf.function(input_signature=[tf.TensorSpec(*spec) for spec in _TURN_INPUTS])
+    @tf.function(input_signature=_TURN_INPUTS)
     def turn(file: tf.Tensor, points: tf.Tensor, poses: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         photo = tf.pad(tf.io.decode_jpeg(file, 3), [[0, 0], [PAD, PAD], [0, 0]], "REFLECT")
         points += (PAD, 0, 0)
@@ -65,15 +65,15 @@ def _poses(yaw: float, pitch: float, random: np.random.Generator) -> np.ndarray:
     return np.column_stack([np.sign(yaw) * np.array(yaws), pitches, (0, 0)]).astype(np.float32)
 
 
-def celeba_examples(split: str, pipeline: Pipeline) -> Iterator[dict[str, records.Value]]:
-    root, layout = Path(CELEBA.value), pipeline.layout
+def celeba_examples(split: str, weights: Store) -> Iterator[dict[str, records.Value]]:
+    root, layout = Path(CELEBA.value), weights.layout
     splits = celeba.splits(root)
     with np.load(LABELS.value) as labels:
         if "mirrored" not in labels:
             raise InputError(f"{LABELS.value}: has no mirrored points; run label_shapes.py again")
         chosen = [splits.get(name) == split for name in labels["names"]]
         names, points, mirrored = (labels[key][chosen] for key in ("names", "points", "mirrored"))
-    mirrored = layout.flip(mirrored).numpy() + np.float32([celeba.WIDTH, 0, 0])
+    mirrored = layout.flip(mirrored).numpy() + np.array([celeba.WIDTH, 0, 0], np.float32)
     heads = pose.fit(points, layout.reference)
     yaw, pitch, _ = pose.to_angles(heads.rotation).numpy().T
     doubt = np.linalg.norm((mirrored - points)[..., :2], axis=-1).mean(axis=1) / heads.scale.numpy()
@@ -83,7 +83,9 @@ def celeba_examples(split: str, pipeline: Pipeline) -> Iterator[dict[str, record
         yield {**example, "group": "photo", "points": points[i]}
         yield {**example, "group": "mirrored", "points": mirrored[i]}
 
-    turn, random = turner(pipeline), np.random.default_rng(0)
+    if not TURNED.value:
+        return
+    turn, random = turner(Pipeline(weights)), np.random.default_rng(0)
     turnable = np.flatnonzero(usable & (abs(yaw) > TURNABLE_YAW[0]) & (abs(yaw) < TURNABLE_YAW[1]))
     for i in tqdm(random.permutation(turnable)[: round(len(turnable) * TURNED.value)], split):
         file, shape = (root / names[i]).read_bytes(), (points[i] + mirrored[i]) / 2
@@ -106,11 +108,11 @@ def cfp_examples(split: str, layout: Layout) -> Iterator[dict[str, records.Value
 
 
 def main() -> None:
-    pipeline = Pipeline(Store(MODEL.value))
-    layout = pipeline.layout
+    weights = Store(MODEL.value)
+    layout = weights.layout
     with records.Writer(Path(OUT.value), records.Manifest("shapes", layout.name)) as writer:
         for split in ("validation", "train"):
-            for examples in (cfp_examples(split, layout), celeba_examples(split, pipeline)):
+            for examples in (cfp_examples(split, layout), celeba_examples(split, weights)):
                 for example in examples:
                     writer.add(split, example)
     print(f"{OUT.value}: {writer.manifest.counts}")

@@ -10,12 +10,14 @@ from tf_pose3d.editing import completion
 from tf_pose3d.editing.window import FAR_SIDE_YAW, MAX_YAW, Window
 from tf_pose3d.errors import InputError
 from tf_pose3d.geometry import pose
+from tf_pose3d.networks.attribute_generator import STYLE_SIZE
 
 # Faces without the attribute are drawn to match those with it in these labels, where the records
 # have them. Otherwise the discriminator learns sex and age instead of the attribute.
 _MATCHED = ("male", "young")
 _UNMATCHED_SHARE = 0.2  # so that lipstick also works on men, and stubble on women
 _SHAPES = 2000
+_SHIFT = 2  # texels by which the discriminator's view moves, so that it cannot memorise
 
 
 class AttributeBatches:
@@ -93,12 +95,17 @@ class AttributeBatches:
         return [np.concatenate([shapes, self._window.layout.flip(shapes)]) for shapes in drawn]
 
     def __call__(self, seed: tf.Tensor) -> dict[str, faces.Face]:
-        """Returns the generator's inputs for faces `without` and `with` the attribute."""
-        seeds = tf.random.experimental.stateless_split(seed, 3)
+        """Returns the generator's inputs for faces `without` and `with` the attribute.
+
+        With them come `noise` for styles, and one `shift` of the discriminator's view for all.
+        """
+        seeds = tf.random.experimental.stateless_split(seed, 4)
+        shift = tf.random.stateless_uniform([1, 2], seeds[3], -_SHIFT, _SHIFT + 1, tf.int32)
         return {
             "without": self._draw(self._sides[0], seeds[0]),
             "with": self._draw(self._sides[1], seeds[1]),
-            "seed": seeds[2],
+            "noise": tf.random.stateless_normal([self._size, STYLE_SIZE], seeds[2]),
+            "shift": tf.tile(shift, [self._size, 1]),
         }
 
     def _draw(self, side: faces.Face, seed: tf.Tensor) -> faces.Face:

@@ -1,6 +1,7 @@
-"""CelebA (Liu, Luo, Wang and Tang, 2015) in its makers' layout."""
+"""CelebA (Liu, Luo, Wang and Tang, 2015) in its makers' layout, or in that of its CSV copies."""
 
 import math
+import re
 from pathlib import Path
 
 import tensorflow as tf
@@ -10,7 +11,6 @@ from tf_pose3d.geometry import expression, regions
 from tf_pose3d.geometry.layout import Layout
 
 PHOTOS = "img_align_celeba"
-LABELS = "list_attr_celeba.txt"
 NEEDED_LABELS = (
     "5_o_clock_shadow", "bald", "bangs", "blurry", "eyeglasses", "no_beard", "smiling",
     "wearing_hat", "wearing_lipstick",
@@ -25,12 +25,24 @@ NOTE = (
 _SPLITS = ("train", "validation", "test")
 
 
+def _listed(root: Path, folder: str, stem: str) -> Path:
+    paths = [root / place / f"{stem}.{kind}" for place in ("", folder) for kind in ("txt", "csv")]
+    return next(filter(Path.is_file, paths), paths[0])
+
+
+def label_file(root: Path) -> Path:
+    return _listed(root, "Anno", "list_attr_celeba")
+
+
 def splits(root: Path) -> dict[str, str]:
     """Returns each photo's official split, by its path under `root`."""
-    path = root / "list_eval_partition.txt"
+    places = (f"{PHOTOS}/{PHOTOS}", f"Img/{PHOTOS}")
+    photos = next((place for place in places if (root / place).is_dir()), PHOTOS)
+    path = _listed(root, "Eval", "list_eval_partition")
     try:
-        rows = [line.split() for line in path.read_text().splitlines() if line.strip()]
-        return {f"{PHOTOS}/{name}": _SPLITS[int(split)] for name, split in rows}
+        rows = [re.findall(r"[\w.-]+", line) for line in path.read_text("utf-8-sig").splitlines()]
+        rows = [row for row in rows if row and row[0].casefold() != "image_id"]
+        return {f"{photos}/{name}": _SPLITS[int(split)] for name, split in rows}
     except (OSError, ValueError, IndexError) as error:
         raise InputError(f"{path}: not CelebA's list of splits ({error})") from error
 

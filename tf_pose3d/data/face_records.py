@@ -1,157 +1,119 @@
-"""Turns photos into the records of UV maps that both GANs train on."""
+"""Writes a data set's records shard by shard, so that a broken run keeps the finished ones."""
 
 import collections
-import math
+import hashlib
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import cv2
-import tensorflow as tf
 from tqdm import tqdm
 
-from tf_pose3d import attributes, photos
-from tf_pose3d.data import celeba, labels, london, records
-from tf_pose3d.editing.finding import PHOTO, Finder
-from tf_pose3d.errors import InputError, NoFaceError
-from tf_pose3d.geometry import pose, unwrap
-from tf_pose3d.geometry.crop import Crop
-from tf_pose3d.store import Store
-
-Example = dict[str, records.Value]
-_JPEG = (
-    *(cv2.IMWRITE_JPEG_QUALITY, 95),
-    *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
-)
+from tf_pose3d import files
+from tf_pose3d.data import records
+from tf_pose3d.data.sources import Example, Folder
+from tf_pose3d.errors import InputError
 
 
-class Folder:
-    """Any folder of photos, all for training, with the largest face of each."""
+class Shard(NamedTuple):
+    path: Path
+    split: str
+    names: list[str]
+    fingerprint: str  # of all that goes into it
 
-    needed: tuple[str, ...] = ()  # columns that the table must have
-    derived: tuple[str, ...] = ()  # labels that `label` adds to the table's
-    notes: tuple[str, ...] = ()
+    @property
+    def receipt(self) -> Path:
+        """The file that says that the shard is finished, until the manifest does."""
+        return self.path.with_suffix(".done")
 
-    def __init__(self, root: Path, table: Path | None, weights: Store) -> None:
-        self.root, self.layout = root, weights.layout
-        self.table = labels.read(table) if table else labels.Table([], {})
-        if missing := [name for name in self.needed if name not in self.table.names]:
-            raise InputError(f"{table}: has no column {', '.join(missing)}")
-        self.attributes = list(dict.fromkeys([*self.derived, *self.table.names]))
-        self.splits = self.list_photos()
-        if not self.splits:
-            raise InputError(f"{root}: not a folder with photos in it")
-        if table and not any(labels.key(self.listed_as(n)) in self.table.rows for n in self.splits):
-            raise InputError(f"{table}: its first column names no photo under {root}")
-        self.finder = Finder(weights)
-        row = tf.TensorSpec([len(self.table.names)])
-        self._measure = tf.function(self.measure).get_concrete_function(PHOTO, row)
-
-    def list_photos(self) -> dict[str, str]:
-        """Returns each photo's split, by its path under the root."""
-        return {p.relative_to(self.root).as_posix(): "train" for p in photos.search(self.root)}
-
-    def listed_as(self, name: str) -> str:
-        return name
-
-    def locate(self, photo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Returns the face's points, and whether there is one."""
-        faces = self.finder(photo)
-        return tf.concat([faces, self.layout.reference[None]], axis=0)[0], tf.size(faces) > 0
-
-    def label(self, row: tf.Tensor, texture: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
-        return row
-
-    def measure(self, photo: tf.Tensor, row: tf.Tensor) -> dict[str, tf.Tensor]:
-        points, found = self.locate(photo)
-        head, mesh = pose.fit(points, self.layout.reference), self.layout.mesh(points)
-        texture, visibility = unwrap.unwrap(photo, mesh, head.scale, self.layout)
-        return {
-            "found": found,
-            "texture": tf.image.convert_image_dtype(texture, tf.uint8, saturate=True),
-            "visibility": tf.image.convert_image_dtype(visibility, tf.uint8, saturate=True),
-            "points": points,
-            "angles": pose.to_angles(head.rotation),
-            "labels": self.label(row, texture, head.undo(points)),
-        }
-
-    def example(self, name: str) -> Example:
-        """Returns one photo's record, or raises InputError with the reason that it has none."""
-        unknown = [math.nan] * len(self.table.names)
-        row = self.table.rows.get(labels.key(self.listed_as(name)), unknown)
-        rgb = photos.read(self.root / name).rgb
-        measured = self._measure(tf.constant(rgb), tf.constant(row, tf.float32))
-        values = {key: value.numpy() for key, value in measured.items()}
-        if not values.pop("found"):
-            raise NoFaceError("no face found")
-        bgr = cv2.cvtColor(values["texture"], cv2.COLOR_RGB2BGR)
-        values["texture"] = cv2.imencode(".jpg", bgr, _JPEG)[1].tobytes()
-        values["visibility"] = cv2.imencode(".png", values["visibility"])[1].tobytes()
-        return {"name": os.fsencode(name), **values}
+    def result(self) -> dict[str, Any] | None:
+        if self.path.is_file() and self.receipt.is_file():
+            result = json.loads(self.receipt.read_text())
+            if (result["fingerprint"], result["size"]) == (
+                self.fingerprint,
+                self.path.stat().st_size,
+            ):
+                return result
+        return None
 
 
-class CelebA(Folder):
-    """CelebA's aligned photos, in their official splits."""
-
-    needed = celeba.NEEDED_LABELS
-    derived = attributes.NAMES
-    notes = (celeba.NOTE,)
-
-    def __init__(self, root: Path, table: Path | None, weights: Store) -> None:
-        super().__init__(root, table or root / celeba.LABELS, weights)
-
-    def list_photos(self) -> dict[str, str]:
-        return celeba.splits(self.root)
-
-    def listed_as(self, name: str) -> str:
-        return Path(name).name
-
-    def locate(self, photo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        guess = Crop.around_box(tf.constant(celeba.FACE_BOX), tf.constant(0.0))
-        points, logit = self.finder.fitter(photo, guess, passes=2)
-        return points, logit > 0
-
-    def label(self, row: tf.Tensor, texture: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
-        given = dict(zip(self.table.names, tf.unstack(row), strict=True))
-        known = given | celeba.clear_cases(given, texture, shape, self.layout)
-        return tf.stack([known[name] for name in self.attributes])
+def _stamp(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
 
 
-class London(Folder):
-    """The London Set's photos, split by person."""
+def _plan(source: Folder, out: Path) -> Iterator[Shard]:
+    shape = hashlib.sha256(source.weights.path("shape").read_bytes()).hexdigest()
+    common = type(source).__name__, shape, source.attributes
+    for split in dict.fromkeys(source.splits.values()):
+        names = [name for name, its_split in source.splits.items() if its_split == split]
+        for index, start in enumerate(range(0, len(names), records.SHARD_SIZE)):
+            part = names[start : start + records.SHARD_SIZE]
+            inputs = [(name, source.row(name), _stamp(source.root / name)) for name in part]
+            fingerprint = hashlib.sha256(json.dumps([common, inputs]).encode()).hexdigest()
+            yield Shard(out / records.shard_name(split, index), split, part, fingerprint)
 
-    def list_photos(self) -> dict[str, str]:
-        names = super().list_photos()
-        return {name: london.split(name) for name in names if Path(name).name[:3].isdecimal()}
 
-
-DATASETS = {"folder": Folder, "celeba": CelebA, "london": London}
-
-
-def _in_order(source: Folder) -> Iterator[tuple[str, Future[Example]]]:
+def _in_order(source: Folder, names: list[str]) -> Iterator[tuple[str, Future[Example]]]:
     """Works on every core, but only a few photos ahead, so that memory stays flat."""
     workers = os.cpu_count() or 1
     ahead: collections.deque[tuple[str, Future[Example]]] = collections.deque()
     with ThreadPoolExecutor(workers + 1) as pool:
-        for name in source.splits:
+        for name in names:
             ahead.append((name, pool.submit(source.example, name)))
             if len(ahead) > 4 * workers:
                 yield ahead.popleft()
         yield from ahead
 
 
-def write(source: Folder, out: Path) -> records.Manifest:
-    """Writes a record for each photo with a face, and lists the others in the manifest."""
+def write_shard(source: Folder, shard: Shard, tick: Callable[[], object] = lambda: None) -> None:
+    skipped = {}
+
+    def examples() -> Iterator[bytes]:
+        for name, example in _in_order(source, shard.names):
+            tick()
+            try:
+                yield records.serialised(example.result())
+            except InputError as error:
+                skipped[name] = str(error)
+
+    size = records.write_shard(shard.path, examples())
+    with files.atomic(shard.receipt) as path:
+        path.write_text(
+            json.dumps({"fingerprint": shard.fingerprint, "size": size, "skipped": skipped})
+        )
+
+
+def _locally(source: Folder, shards: list[Shard]) -> None:
+    total, left = len(source.splits), sum(len(shard.names) for shard in shards)
+    with tqdm(desc="photos", total=total, initial=total - left, mininterval=1) as progress:
+        for shard in shards:
+            write_shard(source, shard, progress.update)
+
+
+def write(
+    source: Folder, out: Path, run: Callable[[Folder, list[Shard]], None] = _locally
+) -> records.Manifest:
+    """Writes a record for each photo with a face, and lists the others in the manifest.
+
+    `run` calls `write_shard` for each unfinished shard.
+    """
+    records.check_free(out)
     manifest = records.Manifest("faces", source.layout.name, source.attributes)
     manifest.notes.extend(source.notes)
-    with records.Writer(out, manifest) as writer:
-        for name, example in tqdm(_in_order(source), "photos", len(source.splits), mininterval=1):
-            try:
-                writer.add(source.splits[name], example.result())
-            except InputError as error:
-                manifest.skipped[name] = str(error)
-        if len(manifest.skipped) == len(source.splits):
-            name, reason = next(iter(manifest.skipped.items()))
-            raise InputError(f"{source.root}: no photo could be used ({name}: {reason})")
+    shards = list(_plan(source, out))
+    run(source, [shard for shard in shards if not shard.result()])
+    for shard in shards:
+        if (result := shard.result()) is None:
+            raise InputError(f"{shard.path}: was not written; every worker must reach this folder")
+        manifest.skipped |= result["skipped"]
+        if count := len(shard.names) - len(result["skipped"]):
+            manifest.add(shard.split, shard.path, count)
+    if not manifest.counts:
+        name, reason = next(iter(manifest.skipped.items()))
+        raise InputError(f"{source.root}: no photo could be used ({name}: {reason})")
+    manifest.write(out)
+    for shard in shards:
+        shard.receipt.unlink()
     return manifest

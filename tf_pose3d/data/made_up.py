@@ -11,9 +11,11 @@ from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE, Layout
 from tf_pose3d.networks import judge
 
 
-def write(folder: Path, kind: str, layout: Layout, count: int = 4) -> None:
+def write(folder: Path, kind: str, layout: Layout, count: int = 4, label: str = "") -> None:
     random = np.random.default_rng(0)
-    names = judge.LABELS if kind == "labelled" else attributes.NAMES
+    names = (
+        judge.LABELS if kind == "labelled" else dict.fromkeys([*attributes.NAMES, label or "smile"])
+    )
     manifest = records.Manifest(kind, layout.name, list(names))
     with records.Writer(folder, manifest) as writer:
         for index in range(count):

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import TracebackType
 
@@ -34,6 +34,15 @@ class Manifest:
     notes: list[str] = dataclasses.field(default_factory=list)
     format_version: int = FORMAT_VERSION
 
+    def add(self, split: str, shard: Path, count: int) -> None:
+        self.shards.setdefault(split, {})[shard.name] = shard.stat().st_size
+        self.counts[split] = self.counts.get(split, 0) + count
+
+    def write(self, folder: Path) -> None:
+        """Comes last, so that a manifest's presence means that the records are complete."""
+        with files.atomic(folder / MANIFEST) as path:
+            path.write_text(json.dumps(dataclasses.asdict(self), indent=1))
+
     def schema(self) -> dict[str, tf.io.FixedLenFeature]:
         count = len(self.attributes)  # TensorFlow cannot parse a feature of no values.
         labels = {"labels": tf.io.FixedLenFeature([count], tf.float32)} if count else {}
@@ -53,30 +62,47 @@ def _feature(value: Value) -> tf.train.Feature:
     return tf.train.Feature(bytes_list=tf.train.BytesList(value=[tf.compat.as_bytes(value)]))
 
 
+def serialised(values: Mapping[str, Value]) -> bytes:
+    features = tf.train.Features(feature={k: _feature(v) for k, v in values.items()})
+    return tf.train.Example(features=features).SerializeToString(deterministic=True)
+
+
+def shard_name(split: str, index: int) -> str:
+    return f"{split}-{index:05d}.tfrecord"
+
+
+def write_shard(shard: Path, serialised: Iterable[bytes]) -> int:
+    """Writes a shard whole or not at all, and returns its size."""
+    with files.atomic(shard) as path, tf.io.TFRecordWriter(str(path)) as writer:
+        for record in serialised:
+            writer.write(record)
+    return shard.stat().st_size
+
+
+def check_free(folder: Path) -> None:
+    if (folder / MANIFEST).exists():
+        raise InputError(f"{folder}: already holds records; choose another folder")
+
+
 class Writer:
-    """Writes records split by split. The manifest comes last, so its presence means 'complete'."""
+    """Writes records as they come, split by split."""
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
-        if (folder / MANIFEST).exists():
-            raise InputError(f"{folder}: already holds records; choose another folder")
+        check_free(folder)
         self.folder, self.manifest = folder, manifest
         self._pending: dict[str, list[bytes]] = {}
 
     def add(self, split: str, values: Mapping[str, Value]) -> None:
-        features = tf.train.Features(feature={k: _feature(v) for k, v in values.items()})
         pending = self._pending.setdefault(split, [])
-        pending.append(tf.train.Example(features=features).SerializeToString())
+        pending.append(serialised(values))
         if len(pending) == SHARD_SIZE:
             self._flush(split)
 
     def _flush(self, split: str) -> None:
-        shards, pending = self.manifest.shards.setdefault(split, {}), self._pending.pop(split)
-        shard = self.folder / f"{split}-{len(shards):05d}.tfrecord"
-        with files.atomic(shard) as path, tf.io.TFRecordWriter(str(path)) as writer:
-            for record in pending:
-                writer.write(record)
-        shards[shard.name] = shard.stat().st_size
-        self.manifest.counts[split] = self.manifest.counts.get(split, 0) + len(pending)
+        shard = self.folder / shard_name(split, len(self.manifest.shards.get(split, ())))
+        pending = self._pending.pop(split)
+        write_shard(shard, pending)
+        self.manifest.add(split, shard, len(pending))
 
     def __enter__(self) -> "Writer":
         return self
@@ -85,8 +111,7 @@ class Writer:
         if kind is None:
             for split in list(self._pending):
                 self._flush(split)
-            with files.atomic(self.folder / MANIFEST) as path:
-                path.write_text(json.dumps(dataclasses.asdict(self.manifest), indent=1))
+            self.manifest.write(self.folder)
 
 
 class Records:

@@ -8,7 +8,6 @@ from tf_pose3d.data.records import Records
 from tf_pose3d.geometry import pose
 from tf_pose3d.geometry.crop import Crop
 from tf_pose3d.geometry.layout import Layout
-from tf_pose3d.networks.shape import CROP_SIZE
 
 # Each group's share of the faces in a batch, and how often it is shown in mirror image. The teacher
 # is not symmetric, so a photo is flipped only with the points that it gave for the flipped photo.
@@ -26,8 +25,8 @@ _DISGUISED = 0.15
 class ShapeBatches:
     """Holds one split in memory, as JPEGs. A batch depends on its seed alone."""
 
-    def __init__(self, records: Records, split: str, layout: Layout) -> None:
-        columns = records.whole(split)
+    def __init__(self, records: Records, split: str, layout: Layout, side: int) -> None:
+        columns, self._side = records.whole(split), side
         self._mirror = layout.mirror
         self._photos = columns["photo"].numpy()
         self._points = columns["points"].numpy()
@@ -41,7 +40,7 @@ class ShapeBatches:
         self._chances = chances / chances.sum()
 
     def batch(self, seed: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Returns uint8 [B, 128, 128, 3] crops, their [B, 468, 3] points, and [B] 'is a face'."""
+        """Returns uint8 [B, S, S, 3] crops, their [B, 468, 3] points, and [B] 'is a face'."""
         random = np.random.default_rng(seed)
         chosen = random.choice(len(self._photos), size, p=self._chances)
         is_face = random.random(size) > _NOT_A_FACE
@@ -55,7 +54,7 @@ class ShapeBatches:
             self.batch, [seed, size], [tf.uint8, tf.float32, tf.float32], stateful=False
         )
         return {
-            "crop": tf.cast(tf.ensure_shape(crop, [size, CROP_SIZE, CROP_SIZE, 3]), "float32")
+            "crop": tf.cast(tf.ensure_shape(crop, [size, self._side, self._side, 3]), "float32")
             / 255,
             "points": tf.ensure_shape(points, [size, *self._points.shape[1:]]),
             "is_face": tf.ensure_shape(is_face, [size]),
@@ -78,7 +77,7 @@ class ShapeBatches:
         centre, flip = (x, y) + offset * radius, random.random() < self._flips[index]
         into, points = crops.axes(radius * zoom, tilt + turn, flip), self._points[index]
         points = (points - (*centre, points[:, 2].mean())) @ into.T
-        crop = crops.cut(crops.decode(self._photos[index]), centre, into, CROP_SIZE)
+        crop = crops.cut(crops.decode(self._photos[index]), centre, into, self._side)
         return crop, (points[self._mirror] if flip else points).astype(np.float32)
 
 
@@ -87,5 +86,5 @@ def _vary(
 ) -> np.ndarray:
     if random.random() < _DISGUISED:
         disguise = disguises.ALL[random.integers(len(disguises.ALL))]
-        crop = disguise(crop, (points[:, :2] + 1) * CROP_SIZE / 2 - 0.5, other, random)
+        crop = disguise(crop, (points[:, :2] + 1) * len(crop) / 2 - 0.5, other, random)
     return crops.vary(crop, random)

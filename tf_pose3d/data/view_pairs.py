@@ -3,7 +3,6 @@
 A turned front view is a poor model of a real profile, whose fit errs more and whose light differs.
 """
 
-import numpy as np
 import tensorflow as tf
 
 from tf_pose3d.data import faces, london
@@ -11,7 +10,7 @@ from tf_pose3d.data.records import Records
 from tf_pose3d.editing import completion
 from tf_pose3d.errors import InputError
 from tf_pose3d.geometry import pose, sampling
-from tf_pose3d.geometry.layout import Layout, upsample
+from tf_pose3d.geometry.layout import FLIP_X, Layout, upsample
 from tf_pose3d.networks.tc_gan import SIZE
 
 _FRONTAL = 20.0
@@ -21,7 +20,7 @@ def _example(side: faces.Face, front: faces.Face, layout: Layout) -> faces.Face:
     (shown, seen), (truth, known) = faces.decode(side), faces.decode(front)
     rotation = pose.fit(side["points"], layout.reference).rotation
     seen = completion.trusted(seen, completion.edge_on(rotation, layout))
-    shown, truth = tf.unstack(completion.shrink(tf.stack([shown, truth])))
+    shown, truth = tf.unstack(completion.shrink(tf.stack([shown, truth]), SIZE))
     seen, known = upsample(seen, SIZE), upsample(known, SIZE)
     # The front view takes the side view's light, on both sides, so that the two meet unseen.
     both = sampling.smoothstep(seen, 0.5, 1.0) * known
@@ -35,7 +34,7 @@ def _example(side: faces.Face, front: faces.Face, layout: Layout) -> faces.Face:
         "truth": truth + sampling.smoothstep(seen, 0.2, 1.0) * (shown - truth),
         "known": tf.maximum(known, seen),
         "seen": seen,
-        "position": completion.relative_position(layout.mesh(side["points"][None]))[0],
+        "position": completion.relative_position(layout.mesh(side["points"][None]), SIZE)[0],
     }
 
 
@@ -63,9 +62,11 @@ class ViewPairs:
         batch = faces.pick(self._columns, self._size, seeds[0])
         noise = tf.random.stateless_normal([self._size, 1, 1, 7], seeds[1])
         flipped = {name: value[:, :, ::-1] for name, value in batch.items()}
-        flipped["position"] *= np.float32([-1, 1, 1])
+        flipped["position"] *= FLIP_X
         batch = {name: tf.where(noise[..., :1] > 0, flipped[name], batch[name]) for name in batch}
-        gain = tf.exp(0.22 * noise[..., 1:2] + 0.04 * noise[..., 2:5] + 0.05 * noise[..., 5:6] * (1, 0, -1))
+        gain = tf.exp(
+            0.22 * noise[..., 1:2] + 0.04 * noise[..., 2:5] + 0.05 * noise[..., 5:6] * (1, 0, -1)
+        )
         for name in ("shown", "truth"):
             batch[name] = tf.minimum(gain * batch[name] ** tf.exp(0.2 * noise[..., 6:]), 1.0)
         return batch

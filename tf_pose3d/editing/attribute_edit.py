@@ -73,10 +73,10 @@ class AttributeEditor(tf.Module):
         # A shadow is the same on any skin, and unusual colours would only make it blotchy.
         colours = 0 * inputs["colours"] + _TYPICAL_SKIN if darkens else inputs["colours"]
         outputs = self.add({**inputs, "view": view, "colours": colours})
-        keep = outputs["keep"]
+        keep, paint = (outputs.get(f"fine_{part}", outputs[part]) for part in ("keep", "paint"))
         if darkens:
             keep = tf.minimum(tf.reduce_mean(keep, axis=-1, keepdims=True), 1.0)
-        return keep * tf.ones(3), outputs["paint"]
+        return keep * tf.ones(3), paint
 
     def _removed(self, inputs: dict[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
         keep, after = tf.ones(3), inputs["texture"]
@@ -88,6 +88,18 @@ class AttributeEditor(tf.Module):
         change = tf.nn.avg_pool2d(tf.nn.max_pool2d(change, 5, 1, "SAME"), 3, 1, "SAME")
         keep *= sampling.smoothstep(change, 0.14, 0.05)
         return keep, after - keep * inputs["texture"]
+
+    def _change(
+        self, keep: tf.Tensor, paint: tf.Tensor, before: tf.Tensor, amount: tf.Tensor
+    ) -> tf.Tensor:
+        """Returns an amount of a generator's edit on the whole map: `keep - 1`, then `paint`."""
+        before = tf.image.resize(before, keep.shape[1:3])
+        after = before + amount * (keep * before + paint - before)
+        after = tf.debugging.check_numerics(after, "3DA-GAN's generator")
+        # Past strength 1, a negative `keep` would print the photo's detail in reverse.
+        keep = tf.maximum(1 + amount * (keep - 1), 0.0)
+        change = self.window.paste(tf.concat([keep - 1, after - keep * before], axis=-1))
+        return change * self.window.gain
 
     def _edit(
         self,
@@ -108,15 +120,11 @@ class AttributeEditor(tf.Module):
         choices = window.attribute.styles
         style = tf.gather(findings.styles, tf.gather(choices, seed % len(choices)))
         inputs = {**cuts, "style": tf.broadcast_to(style, [len(cuts["view"]), STYLE_SIZE])}
-        keep, paint = tf.cond(
-            strength > 0, lambda: self._added(inputs), lambda: self._removed(inputs)
+        change = tf.cond(
+            strength > 0,
+            lambda: self._change(*self._added(inputs), cuts["texture"], strength),
+            lambda: self._change(*self._removed(inputs), cuts["texture"], -strength),
         )
-        amount, before = tf.abs(strength), cuts["texture"]
-        after = before + amount * (keep * before + paint - before)
-        after = tf.debugging.check_numerics(after, "3DA-GAN's generator")
-        # Past strength 1, a negative `keep` would print the photo's detail in reverse.
-        keep = tf.maximum(1 + amount * (keep - 1), 0.0)
-        change = window.paste(tf.concat([keep - 1, after - keep * before], axis=-1)) * window.gain
 
         motion = Edit.none().motion
         if window.attribute.moves_shape:

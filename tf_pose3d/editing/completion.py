@@ -8,12 +8,12 @@ from tf_pose3d.geometry.layout import MAP_SIZE, Layout, as_grid, position_map, u
 from tf_pose3d.networks import tc_gan
 
 
-def shrink(maps: tf.Tensor) -> tf.Tensor:
-    """Brings [B, 256, 256, C] maps to the generator's size."""
-    return tf.nn.avg_pool2d(maps, MAP_SIZE // tc_gan.SIZE, MAP_SIZE // tc_gan.SIZE, "VALID")
+def shrink(maps: tf.Tensor, size: int) -> tf.Tensor:
+    """Brings [B, 256, 256, C] maps to a generator's size, which divides 256."""
+    return tf.nn.avg_pool2d(maps, MAP_SIZE // size, MAP_SIZE // size, "VALID")
 
 
-def relative_position(mesh: tf.Tensor) -> tf.Tensor:
+def relative_position(mesh: tf.Tensor, size: int) -> tf.Tensor:
     """Returns U_p for the generator: a [B, V, 3] mesh without its place, size and tilt."""
     centred = mesh - tf.reduce_mean(mesh, axis=1, keepdims=True)
     grid = as_grid(centred[..., :2])
@@ -21,7 +21,7 @@ def relative_position(mesh: tf.Tensor) -> tf.Tensor:
     axes = tf.stack([down[:, ::-1] * (1, -1), down], axis=-1)
     upright = tf.concat([centred[..., :2] @ axes, centred[..., 2:]], axis=-1)
     spread = tf.sqrt(tf.reduce_mean(upright**2, axis=(1, 2), keepdims=True))
-    return position_map(upright / (2 * spread), tc_gan.SIZE)
+    return position_map(upright / (2 * spread), size)
 
 
 def edge_on(rotation: tf.Tensor, layout: Layout) -> tf.Tensor:
@@ -40,7 +40,7 @@ def complete(
 ) -> tf.Tensor:
     """Fills the hidden texels of [B, 256, 256, 3] textures, given [B, 64, 64, 1] visibilities."""
     seen = upsample(visibility)
-    partial = texture * seen
-    fill = generator((shrink(partial), shrink(seen), relative_position(mesh)))
+    partial, size = texture * seen, generator.output_shape[1]
+    fill = generator((shrink(partial, size), shrink(seen, size), relative_position(mesh, size)))
     fill = tf.image.resize(tf.debugging.check_numerics(fill, "TC-GAN"), (MAP_SIZE, MAP_SIZE))
     return tf.clip_by_value(tc_gan.blend(partial, seen, fill), 0.0, 1.0)

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from tf_pose3d.editing.detection import Detector
 from tf_pose3d.editing.fitting import Fitter
-from tf_pose3d.geometry import landmarks, sampling
+from tf_pose3d.geometry import landmarks, pose, sampling
 from tf_pose3d.geometry.crop import Crop
 from tf_pose3d.store import Store
 
@@ -59,6 +59,13 @@ class Finder(tf.Module):
                 points = self._search(photo, search[0], search[1])
         areas = _areas(boxes_of(points))
         return tf.gather(points, tf.argsort(areas, direction="DESCENDING", stable=True))
+
+    @tf.function(input_signature=[PHOTO, tf.TensorSpec([landmarks.POINTS, 3])])
+    def follow(self, photo: tf.Tensor, points: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Fits a face near where it was a frame ago. Also says whether it is still there."""
+        crop = Crop.around_head(pose.fit(points, self.fitter.layout.reference))
+        found, logit = self.fitter(photo, crop, 2)
+        return found, logit > 0
 
     def _search(self, photo: tf.Tensor, longest: tf.Tensor, tilt: tf.Tensor) -> tf.Tensor:
         extent = sampling.extent(photo)

@@ -13,10 +13,8 @@ from tf_pose3d.store import Store
 class Fitter(tf.Module):
     def __init__(self, weights: Store) -> None:
         super().__init__()
-        layout = self.layout = weights.layout
-        self.network = weights.load(
-            "shape", functools.partial(shape.build, layout.mean, layout.basis)
-        )
+        self.layout = weights.layout
+        self.network = weights.load("shape", functools.partial(shape.build, self.layout))
 
     def __call__(self, photo: tf.Tensor, crop: Crop, passes: int) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns the [468, 3] points of the face in a crop, and the logit of its being a face.
@@ -25,8 +23,8 @@ class Fitter(tf.Module):
         """
         points, logit = tf.zeros(self.layout.reference.shape), tf.constant(0.0)
         for _ in tf.range(passes):
-            picture = crop.cut(photo, shape.CROP_SIZE)
-            found, logits = self.network(picture[None])
+            picture = crop.cut(photo, self.network.input_shape[1])
+            found, logits = self.network(picture[None])[:2]
             points = crop.to_photo(tf.debugging.check_numerics(found[0], "shape network"))
             logit = logits[0]
             head = pose.fit(points, self.layout.reference)

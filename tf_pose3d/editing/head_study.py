@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tf_pose3d.editing import completion
 from tf_pose3d.editing.compositing import Fitted
-from tf_pose3d.geometry import erasure, head, pose, regions, sampling, unwrap
+from tf_pose3d.geometry import erasure, head, landmarks, pose, regions, sampling, unwrap
 from tf_pose3d.geometry.crop import Crop
 from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE, Layout, upsample
 from tf_pose3d.geometry.sampling import blurred, shrunk, smoothstep
@@ -26,17 +26,18 @@ class Head(NamedTuple):
     edge_on: tf.Tensor  # 1 on the features of a profile
     light: tf.Tensor  # [68, 94, 3]: the gain on a colour that is taken from the other side
     plain: tf.Tensor  # [68, 94, 3]: a smooth guess at what neither side shows
-    hair: tf.Tensor  # [68, 94, 3]: where in the photo hair can be had instead, and its weight
-    erased: tf.Tensor  # [128, 128, 5], from `erasure.erased`
+    hair: tf.Tensor  # [68, 94, 3]: a place in the photo, and how much of it to add to `plain`
+    erased: tf.Tensor  # [128, 128, 6], from `erasure.erased`
 
 
-SPEC = Head(
-    tf.TensorSpec([None, 3]),
-    tf.TensorSpec([*head.GRID, 3]),
-    tf.TensorSpec([MAP_SIZE, MAP_SIZE, 3]),
-    *(tf.TensorSpec([*head.GRID, channels]) for channels in (1, 1, 3, 3, 3)),
-    tf.TensorSpec([matte_network.SIZE, matte_network.SIZE, 5]),
+_SHAPES = (
+    [landmarks.POINTS, 3],
+    [*head.GRID, 3],
+    [MAP_SIZE, MAP_SIZE, 3],
+    *([*head.GRID, channels] for channels in (1, 1, 3, 3, 3)),
+    [matte_network.SIZE, matte_network.SIZE, 6],
 )
+SPEC = Head(*map(tf.TensorSpec, _SHAPES))
 
 
 def _light(texture: tf.Tensor, front: tf.Tensor) -> tf.Tensor:
@@ -50,6 +51,32 @@ def _plain(colours: tf.Tensor, quality: tf.Tensor) -> tf.Tensor:
     twin = (1 - known) * head.twin(known)
     either = tf.math.divide_no_nan(known * colours + twin * head.twin(colours), known + twin)
     return sampling.spread(either, known + twin)
+
+
+def _hair(
+    plain: tf.Tensor, xy: tf.Tensor, quality: tf.Tensor, average: head.Template
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns `Head.plain` and `Head.hair`: the hair's usual colour, with the crown's grain."""
+    weights = average.hairy * average.scalp * smoothstep(quality, 0.1, 0.4) + 1e-4 * average.scalp
+    likeness = tf.ones_like(weights)
+    for _ in range(3):
+        colour = regions.mean_colour(plain, weights * (likeness + 0.01))
+        unlike = tf.reduce_max(tf.abs(tf.math.log((plain + 25) / (colour + 25))), -1, True)
+        likeness = smoothstep(unlike, 0.55, 0.15)
+    usable = smoothstep(unlike, 1.2, 0.6) * smoothstep(quality, 0.02, 0.15)
+    stand_in = tf.concat([xy, usable, blurred(plain, 5)], axis=-1)
+    xy, usable, tone = tf.split(sampling.bilinear(stand_in, average.hair_from), [2, 1, 3], axis=-1)
+    grain = usable * average.hairy
+    return plain + average.hairy * (colour - plain) - grain * tone, tf.concat([xy, grain], axis=-1)
+
+
+def _with_new_features(
+    face: Fitted, edge_on: tf.Tensor, mesh: tf.Tensor, completer: keras.Model
+) -> tf.Tensor:
+    """Has TC-GAN draw a profile's features, and sharpens them, since it works at half size."""
+    trusted = completion.trusted(face.visibility, edge_on)
+    texture = completion.complete(completer, face.texture[None], trusted[None], mesh[None])[0]
+    return texture + 1.4 * upsample(edge_on) * (texture - blurred(blurred(texture, 5), 3))
 
 
 def study(
@@ -73,17 +100,12 @@ def study(
     quality = tf.maximum(unwrap.facing(placed[None])[0], 0.0) * seen * person
 
     edge_on = completion.edge_on(at.rotation, layout)
-    trusted = completion.trusted(face.visibility, edge_on)
     texture = tf.cond(
         tf.reduce_any(edge_on > 0),
-        lambda: completion.complete(completer, face.texture[None], trusted[None], mesh[None])[0],
+        lambda: _with_new_features(face, edge_on, mesh, completer),
         lambda: face.texture,
     )
-    plain = _plain(under[..., :3], quality)
-    stand_in = sampling.bilinear(
-        tf.concat([placed[..., :2], quality, plain], -1), average.hair_from
-    )
-    hair_xy, hair_quality, hair_colour = tf.split(stand_in, [2, 1, 3], axis=-1)
+    plain, hair = _hair(_plain(under[..., :3], quality), placed[..., :2], quality, average)
     cheeks = regions.mask(layout, "cheeks") * (upsample(face.visibility) + 1e-3)
     skin = regions.mean_colour(texture, cheeks)
     return Head(
@@ -93,7 +115,7 @@ def study(
         quality=quality,
         edge_on=head.padded(edge_on),
         light=_light(texture, average.front),
-        plain=plain + average.hairy * (hair_colour - plain),
-        hair=tf.concat([hair_xy, smoothstep(hair_quality, 0.05, 0.2) * average.hairy], axis=-1),
+        plain=plain,
+        hair=hair,
         erased=erasure.erased(picture, matte, placed, skin, at, layout),
     )

@@ -1,19 +1,21 @@
 """The whole edit as one tf.Module, which every interface runs.
 
-Each stage is a graph of its own, traced on first use, so an edit pays only for what it needs.
+Each stage is a graph of its own, traced on first use, so an edit pays only for what it needs. The
+methods that join the stages run as Python here, and AutoGraph makes one graph of them for export.
 """
 
 import functools
-from collections.abc import Iterator
+from typing import TypeAlias, TypeVar
 
 import tensorflow as tf
 
-from tf_pose3d import attributes
-from tf_pose3d.editing import completion, compositing, head_study, turning
+from tf_pose3d.attributes import PAPER_CODE
+from tf_pose3d.editing import completion, compositing, head_study, surface, turning
 from tf_pose3d.editing.attribute_edit import AttributeEditor, Edit
 from tf_pose3d.editing.compositing import Fitted, Patch
 from tf_pose3d.editing.finding import PHOTO, Finder
 from tf_pose3d.editing.head_study import Head
+from tf_pose3d.editing.translation import Translator
 from tf_pose3d.geometry import landmarks, pose, unwrap
 from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE
 from tf_pose3d.networks import matte, tc_gan
@@ -32,6 +34,15 @@ _PATCH = Patch(
 _LAYERS = ("smile", "stubble", "lipstick", "glasses", "sunglasses", "bangs")
 
 
+# For each attribute: its strength to add it, minus that to remove it, or 0.
+Code: TypeAlias = list[float] | tf.Tensor
+Parts = TypeVar("Parts", Fitted, Head)
+
+
+def _row(stacked: Parts, index: tf.Tensor) -> Parts:
+    return type(stacked)(*(part[index] for part in stacked))
+
+
 class Pipeline(tf.Module):
     def __init__(self, weights: Store) -> None:
         super().__init__()
@@ -39,7 +50,11 @@ class Pipeline(tf.Module):
         self.find = Finder(weights)
         self.completer = weights.load("tc_gan", tc_gan.build)
         self.segmenter = weights.load("matte", matte.build)
-        self.editor = functools.cache(lambda name: AttributeEditor(attributes.find(name), weights))
+        self.attributes = weights.attributes
+        self.editor = functools.cache(
+            lambda name: AttributeEditor(weights.attribute(name), weights)
+        )
+        self.translator = Translator.among(("cyclegan", "stargan"), weights)
 
     @tf.function(input_signature=[PHOTO, _POINTS])
     def texture(self, photo: tf.Tensor, points: tf.Tensor) -> Fitted:
@@ -57,19 +72,23 @@ class Pipeline(tf.Module):
             tf.math.is_nan(angles), pose.to_angles(head.rotation), angles
         )
 
-    def change(self, face: Fitted, code: list[float], angles: tf.Tensor, seed: int) -> Edit:
+    def change(self, face: Fitted, code: Code, angles: tf.Tensor, seed: int) -> Edit:
         """Returns the edit for an attribute code: removals first, then additions."""
         shape, shown = self.frontal(face.points, angles)
-        strengths = dict(zip(attributes.NAMES, code, strict=True))
-        layers = [*_LAYERS, *(name for name in strengths if name not in _LAYERS)]
-        steps = [name for name in reversed(layers) if strengths[name] < 0]
-        steps += [name for name in layers if strengths[name] > 0]
+        layers = [*(name for name in self.attributes if name not in _LAYERS), *_LAYERS]
+        translated = self.translator.attributes if self.translator else ()
         edit = Edit.none()
-        for name in steps:
-            texture = edit.apply(face.texture)
-            edit = edit.then(
-                self.editor(name).edit(texture, shape, shown[0], strengths[name], seed)
-            )
+        for sign, order in ((-1, layers[::-1]), (1, layers)):
+            for name in order:
+                strength = code[self.attributes.index(name)]
+                if sign * strength > 0:
+                    texture = edit.apply(face.texture)
+                    if self.translator and sign > 0 and name in translated:
+                        bit = list(PAPER_CODE).index(name)
+                        step = self.translator.edit(texture, shape, bit, strength)
+                    else:
+                        step = self.editor(name).edit(texture, shape, shown[0], strength, seed)
+                    edit = edit.then(step)
         return edit
 
     @tf.function(input_signature=[PHOTO, _FITTED, _EDIT])
@@ -96,34 +115,51 @@ class Pipeline(tf.Module):
     def lay(self, canvas: tf.Tensor, patch: Patch) -> tf.Tensor:
         return compositing.lay(canvas, patch)
 
-    def edit(
+    @tf.function(input_signature=[PHOTO, _FITTED, _EDIT])
+    def textured(self, photo: tf.Tensor, face: Fitted, edit: Edit) -> surface.Surface:
+        return surface.of(photo, face, edit, self.layout)
+
+    def prepare(
+        self, photo: tf.Tensor, faces: tf.Tensor, redrawn: bool
+    ) -> tuple[Fitted, Head | None]:
+        """Returns what `draw` needs of a photo's [N, 468, 3] faces, each part stacked N deep.
+
+        Heads are studied only if they are to be `redrawn`: turned, or cut out.
+        """
+        fitted = tf.map_fn(
+            lambda points: self.texture(photo, points), faces, fn_output_signature=_FITTED
+        )
+        if not redrawn:
+            return fitted, None
+        study = functools.partial(self.study, photo)
+        return fitted, tf.map_fn(study, fitted, fn_output_signature=head_study.SPEC)
+
+    def draw(
         self,
         photo: tf.Tensor,
-        faces: tf.Tensor,
-        code: list[float],
-        poses: tf.Tensor,
+        fitted: Fitted,
+        heads: Head | None,
+        code: Code,
+        angles: tf.Tensor,
         seed: int,
         cut_out: bool,
-    ) -> Iterator[tf.Tensor]:
-        """Edits the [N, 468, 3] faces of a photo, once for each of [P, N, 3] sets of angles.
+    ) -> tf.Tensor:
+        """Edits the prepared faces, and sets their [N, 3] angles. NaN angles stay as they are.
 
-        NaN angles stay as they are. Yields the photo or, if `cut_out`, the faces alone: on black,
-        with alpha as a 4th channel.
+        Returns the photo or, if `cut_out`, the faces alone: on black, with alpha as a 4th channel.
         """
-        # The largest is likely the nearest, so it goes on top.
-        fitted = [self.texture(photo, points) for points in faces[::-1]]
-        redrawn = cut_out or not tf.reduce_all(tf.math.is_nan(poses))
-        heads = [self.study(photo, face) for face in fitted] if redrawn else []
-        for angles in poses[:, ::-1]:
-            canvas = tf.zeros([*photo.shape[:2], 4], tf.uint8) if cut_out else photo
-            # All of these first, or one would smear a finished face.
-            for index, head in enumerate([] if cut_out else heads):
-                canvas = self.lay(canvas, self.behind(canvas, head, angles[index]))
-            for index, face in enumerate(fitted):
-                edit = self.change(face, code, angles[index], seed)
-                if redrawn:
-                    patch = self.turned(photo, heads[index], edit, angles[index], cut_out)
-                else:
-                    patch = self.in_place(photo, face, edit)
-                canvas = self.lay(canvas, patch)
-            yield canvas
+        canvas = tf.zeros([*photo.shape[:2], 4], tf.uint8) if cut_out else photo
+        order = tf.range(len(angles))[::-1]  # The largest is likely the nearest, and goes on top.
+        if heads is not None and not cut_out:  # All of these first, or one would smear a face.
+            for index in order:
+                patch = self.behind(canvas, _row(heads, index), angles[index])
+                canvas = tf.ensure_shape(self.lay(canvas, patch), canvas.shape)
+        for index in order:
+            face = _row(fitted, index)
+            edit = self.change(face, code, angles[index], seed)
+            if heads is None:
+                patch = self.in_place(photo, face, edit)
+            else:
+                patch = self.turned(photo, _row(heads, index), edit, angles[index], cut_out)
+            canvas = tf.ensure_shape(self.lay(canvas, patch), canvas.shape)
+        return canvas

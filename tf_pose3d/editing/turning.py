@@ -5,8 +5,8 @@ import tensorflow as tf
 from tf_pose3d.editing.attribute_edit import Edit
 from tf_pose3d.editing.compositing import Patch, bounds, read_maps
 from tf_pose3d.editing.head_study import Head
-from tf_pose3d.geometry import head, pose, sampling, surroundings, unwrap
-from tf_pose3d.geometry.crop import Crop
+from tf_pose3d.geometry import erasure, head, pose, sampling, surroundings, unwrap
+from tf_pose3d.geometry.crop import HAIR_RADIUS, Crop
 from tf_pose3d.geometry.layout import Layout
 from tf_pose3d.geometry.pose import Pose
 from tf_pose3d.geometry.rasterize import fragments
@@ -60,11 +60,15 @@ def behind(photo: tf.Tensor, found: Head, angles: tf.Tensor, layout: Layout) -> 
     new, reach = head.turned(old, angles), surroundings.REACH * old.scale
     corner, size = bounds(old.origin[:2] + tf.stack([-reach, reach])[:, None], photo)
     xy = surroundings.sources(old, new, corner, (size[0], size[1]))
-    colour, paint = (
-        sampling.bilinear(photo, xy),
-        Crop.around_hair(old).read(found.erased[..., :4], xy),
-    )
-    colour += (255 * paint[..., :3] - colour) * paint[..., 3:] * _amount(old, new)
+    colour, crop = sampling.bilinear(photo, xy), Crop.around_hair(old)
+
+    hole = crop.read(found.erased[..., 4:5], xy) * _amount(old, new)
+    pixels = tf.where(hole[..., 0] > 0)
+    hole, xy, before = (tf.gather_nd(values, pixels) for values in (hole, xy, colour))
+    paint, grain = tf.split(crop.read(found.erased[..., :4], xy), [3, 1], axis=-1)
+    lenders = erasure.lenders(crop.from_photo(xy) * HAIR_RADIUS) / HAIR_RADIUS
+    lent = sampling.bilinear(photo, crop.to_photo(tf.pad(lenders, [[0, 0], [0, 1]]))[:, :2])
+    colour = tf.tensor_scatter_nd_add(colour, pixels, hole * (255 * paint + grain * lent - before))
     return Patch(tf.cast(corner, tf.int32), colour, tf.ones_like(colour[..., :1]))
 
 
@@ -82,7 +86,7 @@ def turned(
     moved = head.placed(found.vertices + head.padded(edit.motion), new)
     shown = tf.maximum(unwrap.facing(moved[None])[0], 0.02)
     own, swap = _weights(found, shown, old, new, average)
-    backing = Crop.around_hair(new).read(found.erased[..., 4:], moved[..., :2])
+    backing = Crop.around_hair(new).read(found.erased[..., 5:], moved[..., :2])
     opacity = _opacity(shown, (1 - own) * (1 - swap), backing, average)
     opacity = tf.where(alone, head.padded(layout.vertex_validity), opacity)
 
@@ -108,7 +112,7 @@ def turned(
 
     maps = [edit.keep, edit.paint, found.texture, head.twin(found.texture)]
     keep, paint, *completed = read_maps(maps, uv)
-    guess = from_photo(hair, plain)
+    guess = plain + hair[:, 2:] * sampling.bilinear(photo, hair[:, :2])
     colour, mirrored = (
         from_photo(place, guess + front * (texture - guess))
         for place, texture in zip((near, far), completed, strict=True)

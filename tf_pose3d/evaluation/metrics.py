@@ -1,7 +1,7 @@
 """Scores, as pure functions of NumPy arrays."""
 
 import numpy as np
-from scipy import ndimage, optimize, special, stats
+from scipy import linalg, ndimage, optimize, special, stats
 
 
 def psnr(errors: np.ndarray) -> float:
@@ -10,7 +10,7 @@ def psnr(errors: np.ndarray) -> float:
 
 
 def ssim_map(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Returns the [H, W] structural similarity (Wang et al., 2004) of [H, W, C] images in 0 to 1."""
+    """Returns the [H, W] structural similarity of [H, W, C] images that run from 0 to 1."""
 
     def mean(x: np.ndarray) -> np.ndarray:
         return ndimage.gaussian_filter(x.astype(float), 1.5, truncate=3.5, axes=(0, 1))
@@ -43,7 +43,7 @@ def fid(a: np.ndarray, b: np.ndarray) -> float:
     x, y = ((v - v.mean(axis=0, dtype=float)) / np.sqrt(len(v) - 1) for v in (a, b))
     # The trace of the root of the covariances' product is the nuclear norm of x y^T, which is
     # exact with fewer samples than features, where a matrix square root is not.
-    x, y = (np.linalg.qr(v, mode="r") for v in (x, y))
+    x, y = (linalg.qr(v, mode="economic")[1] for v in (x, y))
     shared = np.linalg.norm(x @ y.T, "nuc")
     apart = np.sum(np.square(a.mean(axis=0, dtype=float) - b.mean(axis=0, dtype=float)))
     return float(apart + np.sum(x * x) + np.sum(y * y) - 2 * shared)

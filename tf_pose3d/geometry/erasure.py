@@ -12,7 +12,7 @@ from tf_pose3d.geometry.crop import HAIR_RADIUS, Crop
 from tf_pose3d.geometry.layout import Layout, grid_uv
 from tf_pose3d.geometry.pose import Pose
 from tf_pose3d.geometry.rasterize import fragments
-from tf_pose3d.geometry.sampling import blurred, grown, shrunk, smoothstep, spread
+from tf_pose3d.geometry.sampling import bilinear, blurred, grown, shrunk, smoothstep, spread
 
 _NECK = (0.0, 0.7, -0.1)  # a point on its axis
 _NECK_SHADE = 0.82  # against the cheeks
@@ -81,8 +81,9 @@ def erased(
 ) -> tf.Tensor:
     """Erases a [68, 94, 3] head, whose cheeks have the colour `skin`, from its crop.
 
-    Returns [S, S, 5]: the paint, where it goes, and where the person stays. The person and the
-    background are filled in apart, so that the edge between them is sharp.
+    Returns [S, S, 6]: the paint; how much of the photo at `lenders` is to be added to it, for the
+    grain of skin and hair; where it goes; and where real hair stays. The person and the background
+    are filled in apart, so that the edge between them is sharp.
     """
     size, shade = matte.shape[0], _NECK_SHADE * skin
     xy = (grid_uv(size).reshape(size, size, 2) * 2 - 1) * HAIR_RADIUS
@@ -120,4 +121,18 @@ def erased(
     person += neck * depth * (bare * (1 - 0.12 * blurred(depth, 15)) - person)
     behind = spread(picture, known * smoothstep(grown(matte, 3), 0.2, 0.02))
     paint = behind + (person - behind) * smoothstep(share, 0.5, 0.68)
-    return tf.concat([paint, blurred(hole, 3), blurred(stays, 5)], axis=-1)
+
+    tone = blurred(blurred(picture, 3), 5)
+    fit = tf.concat([tone, shrunk(stays, 5)], axis=-1)
+    tone, lends = tf.split(bilinear(fit, (lenders(xy) / HAIR_RADIUS + 1) * size / 2), [3, 1], -1)
+    unlike = tf.reduce_max(tf.abs(tf.math.log((tone + 0.1) / (paint + 0.1))), -1, keepdims=True)
+    grain = 0.8 * blurred(shrunk(lends * smoothstep(unlike, 0.5, 0.2), 3), 5)
+    hair = stays * (
+        1 - grown(grown(parts.features, 19) * parts.skull * _like(picture, shade, 0.2), 7)
+    )
+    return tf.concat([paint - grain * tone, grain, blurred(hole, 3), blurred(hair, 5)], axis=-1)
+
+
+def lenders(xy: tf.Tensor) -> tf.Tensor:
+    """Returns the places, farther out, from which [..., 2] places in the hole borrow grain."""
+    return xy + 0.42 * tf.math.l2_normalize(xy * tf.constant([1.0, 1.6]), axis=-1)

@@ -130,13 +130,14 @@ def template(layout: Layout) -> Template:
         opacity,
         np.concatenate(hair_from, -1) + 0.5,
     )
-    return Template(np.float32(vertices), grid_triangles(*down.shape[:2]), *map(np.float32, parts))
+    vertices, *rest = (part.astype(np.float32) for part in (vertices, *parts))
+    return Template(vertices, grid_triangles(*GRID), *rest)
 
 
 def around(face: tf.Tensor, fullness: tf.Tensor, layout: Layout) -> tf.Tensor:
     """Returns the [68, 94, 3] head of a [64 * 64, 3] face mesh, both in the reference's frame."""
     average = template(layout)
-    own = _carried_on(face - layout.spline @ layout.reference)
+    own = _carried_on(face - layout.mesh(layout.reference))
     vertices = average.vertices + average.follows_face * own
     x, y, z = np.moveaxis((average.vertices - SKULL_CENTRE) / SKULL_RADII, -1, 0)
     down = np.arctan2(np.hypot(x, z), -y)

@@ -99,7 +99,7 @@ class Layout:
         return (sphere_uv(self.reference) - WINDOW[0]) / (WINDOW[1] - WINDOW[0])
 
     @functools.cached_property
-    def spline(self) -> np.ndarray:
+    def spline(self) -> tf.Tensor:
         """[64 * 64, 468]: the matrix from shape points to mesh vertices.
 
         The spline works in the reference's 3D space, not in UV, so that it is exact for any pose
@@ -116,7 +116,8 @@ class Layout:
         weights = RBFInterpolator(
             self.reference, np.eye(landmarks.POINTS), kernel="linear", degree=1
         )
-        return weights(surface).astype(np.float32)
+        with tf.init_scope():  # Graphs share a tensor, where each would hold its own array.
+            return tf.constant(weights(surface), tf.float32)
 
     @functools.cached_property
     def validity(self) -> np.ndarray:

@@ -1,7 +1,9 @@
 """Soft masks of parts of the UV map (Figure 5), drawn from the reference face's points."""
 
+import base64
 import functools
 
+import cv2
 import numpy as np
 import tensorflow as tf
 
@@ -25,14 +27,22 @@ _POLYGONS = {
     "cheeks": ((187, 205, 203, 206, 207), 4, 2),
     "lenses": ((33, 159, 133, 232, 230, 228), 2, 2),
     "cheeks_and_mouth": ((205, 2, 425, 434, 18, 214), 17, 13),
+    "upper_lip": ((2, 98, 206, 216, 57, 40, 0, 270, 287, 436, 426, 327), 10, 7),
+    "chin": ((17, 181, 210, 149, 152, 378, 430, 405), 10, 8),
+    "brows": ((70, 63, 105, 66, 107, 55, 65, 52, 53, 46), 8, 6),
     "lower_face": ((50, 4, 280, 434, 200, 214), 26, 26),
     "jaw": ((132, 187, 206, 164, 426, 411, *landmarks.OUTLINE[10:26]), 14, 12),
 }
+NAMES = ("eyes", "forehead", "front", "hair", *_POLYGONS)
+DRAWN = "png:"  # A user's own region is this, then a 256 x 256 grey PNG in base 64.
 
 
 @functools.cache
 def mask(layout: Layout, name: str) -> np.ndarray:
     """Returns a region as [256, 256, 1], from 0 to 1."""
+    if name.startswith(DRAWN):
+        file = np.frombuffer(base64.b64decode(name.removeprefix(DRAWN)), np.uint8)
+        return np.asarray(cv2.imdecode(file, 0), np.float32)[..., None] / 255 * layout.validity
     uv = layout.point_uv
     if name == "eyes":  # from ear to ear, for the arms of spectacles
         top, bottom = uv[_BROW, 1] - 0.07, uv[_CHEEKBONE, 1] + 0.02

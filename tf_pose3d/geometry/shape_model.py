@@ -41,11 +41,18 @@ def build_layout(shapes: np.ndarray, components: int = 80) -> Layout:
 
 
 def fit_to_marks(
-    layout: Layout, indices: np.ndarray, marks: np.ndarray, tolerances: np.ndarray, yaw: float
+    layout: Layout,
+    indices: np.ndarray,
+    marks: np.ndarray,
+    tolerances: np.ndarray,
+    yaw: float,
+    turn_tolerance: float = 0.06,
 ) -> np.ndarray:
     """Returns the likeliest [468, 3] shape near `yaw` whose `indices` project onto [N, 2] marks.
 
     `tolerances`, [N], say how far from its point each mark may be expected, in eye distances.
+    Marks near the midline say little about the two turns out of the picture's plane, so those are
+    held to `turn_tolerance`, in radians.
     """
     count = 30
     mean, basis = layout.mean[indices], layout.basis[:count, indices]
@@ -60,8 +67,7 @@ def fit_to_marks(
 
     def residuals(values: np.ndarray) -> np.ndarray:
         errors = place(values, mean, basis)[:, :2] - (marks - centre) / size
-        # Marks near the midline say little about the two turns out of the picture's plane.
-        return np.concatenate([*errors.T / tolerances, values[:2] / 0.06, values[6:]])
+        return np.concatenate([*errors.T / tolerances, values[:2] / turn_tolerance, values[6:]])
 
     values = least_squares(residuals, np.zeros(6 + count), method="lm").x
     shape = place(values, layout.mean, layout.basis[:count])

@@ -25,7 +25,8 @@ def sources(old: Pose, new: Pose, corner: tf.Tensor, size: Size) -> tf.Tensor:
     xy = corner + (grid_uv(_WARP_SIZE) * (_WARP_SIZE - 1) + 0.5) / _WARP_SIZE * extent
     upright = Crop(middle, old.scale, old_tilt).from_photo(xy)
     follows = smoothstep(tf.norm(upright, axis=1, keepdims=True), REACH - 0.3, 1.6)
-    follows *= smoothstep(upright[:, 1:], 1.3, -0.2)  # The shoulders stay where they are.
+    # The shoulders stay where they are. A tilt moves the sides most, so there it fades sooner.
+    follows *= smoothstep(upright[:, 1:], 1.3, -0.2 - tf.maximum(tf.abs(upright[:, :1]) - 0.9, 0))
 
     # A tilt is applied as an angle: a share of its displacement would fold the picture.
     one, turn = tf.constant(1.0), tf.atan2(tf.sin(tilt - old_tilt), tf.cos(tilt - old_tilt))

@@ -7,7 +7,7 @@ from tf_pose3d.geometry.layout import MAP_SIZE, Layout, as_grid, position_map
 from tf_pose3d.geometry.rasterize import rasterize
 
 _BUFFER = 96  # The depth buffer's side. The whole head fits it, whatever its size in the photo.
-_EYE_DISTANCE = 1 / 3  # of the map's width
+EYE_DISTANCE = 1 / 3  # of the map's width
 
 
 def facing(grid: tf.Tensor) -> tf.Tensor:
@@ -64,5 +64,5 @@ def unwrap(
     visibility. With the visibility upsampled, their product is the partial texture U_t.
     """
     xy = position_map(mesh[None, :, :2], size)[0]
-    texture = sampling.filtered(photo, xy, scale / (size * _EYE_DISTANCE)) / 255
+    texture = sampling.filtered(photo, xy, scale / (size * EYE_DISTANCE)) / 255
     return texture, visibility(mesh[None], layout, sampling.extent(photo))[0]

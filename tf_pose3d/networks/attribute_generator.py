@@ -9,7 +9,9 @@ import math
 import keras
 import numpy as np
 from keras import KerasTensor, layers, ops
+from scipy import ndimage
 
+from tf_pose3d.attributes import STYLES
 from tf_pose3d.geometry import landmarks
 from tf_pose3d.networks.layers import (
     PlaceBias,
@@ -20,9 +22,11 @@ from tf_pose3d.networks.layers import (
     recolour,
     subpixel_head,
 )
+from tf_pose3d.networks.strands import CHANNELS as STRAND_CHANNELS
+from tf_pose3d.networks.strands import Strands
 
 STYLE_SIZE = 16
-STYLES = 8
+_RIM, _CLARITY = 0.6, 0.12  # of a solid object: its rim's depth in logits, and what shows within
 
 # Lightness, then two hues that move more slowly: otherwise early paint comes in rainbow colours.
 _TO_RGB = np.array([[1.5, 1.5, 1.5], [0.3, 0.0, -0.3], [0.1, -0.2, 0.1]], np.float32)
@@ -35,7 +39,7 @@ class Findings(layers.Layer):
         super().__init__(name="findings", dtype="float32")
         self.styles, self.motion = (
             self.add_weight(shape=shape, initializer="zeros", trainable=False)
-            for shape in ((STYLES, STYLE_SIZE), (3, landmarks.POINTS, 3))
+            for shape in ((len(STYLES), STYLE_SIZE), (3, landmarks.POINTS, 3))
         )
 
     def call(self, x: KerasTensor) -> KerasTensor:
@@ -68,6 +72,26 @@ def _cover(
     return keep, matte * recolour(colour, ops.matmul(change, _TO_RGB))
 
 
+def _smoothed(x: KerasTensor, *sizes: int) -> KerasTensor:
+    for size in sizes:
+        x = ops.average_pool(x, size, 1, "same")
+    return x
+
+
+def _solid(
+    raw: KerasTensor, colour: KerasTensor, mask: np.ndarray, steepness: float
+) -> tuple[KerasTensor, KerasTensor]:
+    """`_cover` for a made object: a smooth outline and a rim, at the size of `mask`."""
+    logits = ops.image.resize(_smoothed(raw[..., :1], 5, 3), mask.shape[:2], "bicubic")
+    coarse = _smoothed(ops.average_pool(raw[..., 1:], 4), 3)
+    rim, change = ops.split(ops.image.resize(coarse, mask.shape[:2]), [1], axis=-1)
+    matte, inside = (_matte(steepness * (logits - level), mask) for level in (0, _RIM))
+    change = ops.matmul(change * (1, 0.5, 0.5), _TO_RGB) + 2 * rim * (1 - inside)
+    matte -= _CLARITY * inside
+    shadow = 0.3 * ops.sigmoid(logits + 1) * mask
+    return (1 - matte) * (1 - shadow), matte * recolour(colour, change)
+
+
 def _hair(
     raw: KerasTensor, colour: KerasTensor, mask: np.ndarray
 ) -> tuple[KerasTensor, KerasTensor]:
@@ -85,6 +109,8 @@ def build(
     tints: bool = False,
     blind: bool = False,
     hair: bool = False,
+    strands: bool = False,
+    solid: bool = False,
 ) -> keras.Model:
     """Builds a generator that changes nothing outside `mask`, and only shades outside `painted`.
 
@@ -95,7 +121,8 @@ def build(
     `paint`; `style`, the one it sees in the texture; `raw`, the maps before their activations.
 
     One that `tints` only filters colours. A `blind` one draws without looking at the texture. Paint
-    starts from the colour of the skin, or of the `hair`.
+    starts from the colour of the skin, or of the `hair`. Hair drawn as `strands`, and a `solid`
+    object, also come at twice the size, as `fine_keep` and `fine_paint`.
     """
     height, breadth, _ = mask.shape
     shapes = {
@@ -124,11 +151,19 @@ def build(
         # At the finest level a learned map would mostly learn speckle.
         x = conv(PlaceBias()(x) if multiple > 1 else x, multiple * width)
 
-    raw = subpixel_head(x, 3 if tints else 2 if hair else 5)
-    if tints:
+    raw = subpixel_head(x, 3 if tints else STRAND_CHANNELS if strands else 2 if hair else 5)
+    fine = {}
+    doubled = ndimage.zoom(painted, (2, 2, 1), order=1, mode="nearest", grid_mode=True)
+    if strands:
+        keep, paint = Strands(painted)(raw, colour, style)
+        fine["fine_keep"], fine["fine_paint"] = Strands(doubled)(raw, colour, style)
+    elif solid:  # The photos that it learns from are softer than most that it edits.
+        keep, paint = _solid(raw, colour, painted, 4.0)
+        fine["fine_keep"], fine["fine_paint"] = _solid(raw, colour, doubled, 10.0)
+    elif tints:
         keep, paint = ops.exp(1.5 * ops.tanh(raw) * mask), 0 * raw
     else:
         keep, paint = _hair(raw, colour, painted) if hair else _cover(raw, colour, mask, painted)
     seen_style = Findings()(ops.normalize(seen_style) * STYLE_SIZE**0.5)
-    outputs = {"keep": keep, "paint": paint, "style": seen_style, "raw": raw}
+    outputs = {"keep": keep, "paint": paint, "style": seen_style, "raw": raw, **fine}
     return keras.Model(inputs, outputs, name="attribute_generator")

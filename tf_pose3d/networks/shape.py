@@ -4,6 +4,8 @@ import keras
 import numpy as np
 from keras import KerasTensor, layers, ops
 
+from tf_pose3d.geometry.layout import Layout
+from tf_pose3d.networks import prnet
 from tf_pose3d.networks.layers import conv, dense, fold, residual
 
 CROP_SIZE = 128
@@ -43,9 +45,11 @@ def trunk(crop: KerasTensor, width: int, depth: int = 0) -> KerasTensor:
     return x
 
 
-def build(mean: np.ndarray, basis: np.ndarray, width: int, depth: int = 0) -> keras.Model:
+def build(layout: Layout, width: int, depth: int = 0, preset: str = "compact") -> keras.Model:
     """Maps [B, 128, 128, 3] crops to [B, 468, 3] points in them and a [B] logit of being a face."""
-    crop = keras.Input((CROP_SIZE, CROP_SIZE, 3))
+    if preset == "paper":
+        return prnet.build(layout.point_uv, width)
+    mean, basis, crop = layout.mean, layout.basis, keras.Input((CROP_SIZE, CROP_SIZE, 3))
     x = dense(layers.Flatten()(trunk(crop, width, depth)), 10 * width)
     values = layers.Dense(10 + len(basis), kernel_initializer="zeros", dtype="float32")(x)
     return keras.Model(crop, (PosedShape(mean, basis)(values[:, 1:]), values[:, 0]), name="shape")

@@ -1,4 +1,4 @@
-"""What the two GANs share: one step for both sides, with a lazy R1 penalty."""
+"""What the GANs share: one step for both sides, with a lazy R1 penalty."""
 
 from collections.abc import Callable
 
@@ -17,10 +17,10 @@ def _gradients(
 
 
 class AdversarialTrainer(Trainer):
-    def set_players(self, generators: list[keras.Model], discriminator: keras.Model) -> None:
-        self.players = (
-            [weight for generator in generators for weight in generator.trainable_weights],
-            discriminator.trainable_weights,
+    def set_players(self, generators: list[keras.Model], discriminators: list[keras.Model]) -> None:
+        self.players = tuple(
+            [weight for network in side for weight in network.trainable_weights]
+            for side in (generators, discriminators)
         )
         settings, (theirs, its) = self.settings, self.players
         self.make_optimizer(settings.optimizer, settings.learning_rate, theirs)
@@ -30,8 +30,8 @@ class AdversarialTrainer(Trainer):
         self,
         tape: tf.GradientTape,
         objectives: tuple[tf.Tensor, tf.Tensor],
-        score: Callable[[tf.Tensor], tf.Tensor],
-        real: tf.Tensor,
+        score: Callable[[tf.Tensor], tf.Tensor] | None = None,
+        real: tf.Tensor | None = None,
     ) -> None:
         """Steps the generators and the discriminator together, from one forward pass.
 
@@ -41,14 +41,13 @@ class AdversarialTrainer(Trainer):
             _gradients(tape, loss, weights)
             for loss, weights in zip(objectives, self.players, strict=True)
         ]
-        if self.settings.r1:
+        if self.settings.r1 and score:
             plain = gradients[1]
             gradients[1] = tf.cond(
                 self.step % _R1_EVERY == 0, lambda: self._with_r1(plain, score, real), lambda: plain
             )
         for optimizer, gradient in zip(self.optimizers, gradients, strict=True):
-            optimizer.apply(gradient)
-        self.update_averages()
+            self.descend(optimizer, gradient)
 
     def _with_r1(
         self, gradients: list[tf.Tensor], score: Callable[[tf.Tensor], tf.Tensor], real: tf.Tensor

@@ -4,27 +4,29 @@ The attribute code picks the network: `add` is G_a and `remove` is its inverse. 
 are trained at once, so each term of Eq. 15 is the mean of two. Q and A are heads of one trunk.
 """
 
+from typing import Any
+
 import keras
 import numpy as np
 import tensorflow as tf
 from scipy.cluster.vq import kmeans2
 
 from tf_pose3d import attributes
+from tf_pose3d.attributes import STYLES
 from tf_pose3d.data.attribute_batches import AttributeBatches
 from tf_pose3d.data.records import Records
 from tf_pose3d.editing.window import Window
 from tf_pose3d.geometry import expression, sampling
 from tf_pose3d.networks import tc_gan
-from tf_pose3d.networks.attribute_generator import STYLE_SIZE, STYLES
+from tf_pose3d.networks.attribute_generator import STYLE_SIZE
 from tf_pose3d.networks.discriminator import PRESENCE, QUALITY, WITH, WITHOUT
 from tf_pose3d.store import Store
-from tf_pose3d.training import losses
+from tf_pose3d.training import losses, own_attribute
 from tf_pose3d.training.adversarial import AdversarialTrainer
 from tf_pose3d.training.settings import Settings
 from tf_pose3d.training.trainer import Batch, BatchSource
 
 _STYLE_NOISE = 0.3  # keeps the styles between two seen ones meaningful
-_SHIFT = 2  # texels by which the discriminator's view moves, so that it cannot memorise
 _RAW_PENALTY = 2e-3  # keeps activations out of saturation, from which a shut matte never reopens
 _STYLE_BATCHES = 48
 
@@ -61,12 +63,22 @@ def _as_coded(logits: tf.Tensor, code: tf.Tensor) -> tf.Tensor:
 class AttributeGAN(AdversarialTrainer):
     def __init__(self, settings: Settings, weights: Store) -> None:
         super().__init__(settings, weights)
-        self.window = Window(attributes.find(settings.attribute), weights.layout)
-        add, remove, discriminator = self.window.builders().items()
-        self.add, self.averaged_add = self.network(*add, average=True)
-        self.remove, self.averaged_remove = self.network(*remove, average=True)
-        self.discriminator, _ = self.network(*discriminator, average=False)
-        self.set_players([self.add, self.remove], self.discriminator)
+        attribute = own_attribute.define(settings, weights)
+        self.window = Window(attribute, weights.layout)
+        like = attributes.find(settings.like).name if settings.like else attribute.name
+
+        def make(part: str, **options: Any) -> tuple[keras.Model, keras.Model]:
+            name = f"{attribute.name}.{part}"
+            build = self.window.builders()[name]
+            return self.network(name, build, start_from=f"{like}.{part}", **options)
+
+        drawing = {"strands": settings.strands, "solid": settings.solid}
+        self.add, self.averaged_add = make("add", average=True, **drawing)
+        self.remove, self.averaged_remove = make("remove", average=True)
+        self.discriminator, _ = make("discriminator", average=False)
+        described = own_attribute.described(attribute, settings.styles)
+        self.about[f"{attribute.name}.add"] = {"attribute": described}
+        self.set_players([self.add, self.remove], [self.discriminator])
 
     def batches(self, records: Records, split: str) -> BatchSource:
         completer = self.store.load("tc_gan", tc_gan.build)
@@ -89,9 +101,7 @@ class AttributeGAN(AdversarialTrainer):
 
     def train_step(self, batch: Batch) -> dict[str, tf.Tensor]:
         settings, without, having = self.settings, batch["without"], batch["with"]
-        size, seeds = settings.batch_size, tf.random.experimental.stateless_split(batch["seed"])
-        noise = tf.random.stateless_normal([size, STYLE_SIZE], seeds[0])
-        shift = tf.random.stateless_uniform([2], seeds[1], -_SHIFT, _SHIFT + 1, tf.int32)
+        noise, shift, size = batch["noise"], batch["shift"][0], batch["noise"].shape[0]
         # Phase one gives each generator faces that already have its code, so nothing may change.
         changing = tf.cast(self.step >= settings.phase_one_steps, tf.float32)
         to_add, to_remove = tf.cond(
@@ -157,6 +167,20 @@ class AttributeGAN(AdversarialTrainer):
         self.update(tape, (total, judging), score, real)
         return terms
 
+    def _presence(
+        self, generator: keras.Model, face: Batch, style: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        """Returns the discriminator's logits that faces have the attribute, after an edit."""
+        texture = _generate(generator, face, style)["texture"]
+        return self._judge(texture, face["view"], tf.constant([0, 0]))[1][..., PRESENCE]
+
+    def validate(self, batch: Batch) -> dict[str, tf.Tensor]:
+        styles = tf.gather(self.averaged_add.get_layer("findings").styles, 0 * batch["shift"][:, 0])
+        added = self._presence(self.averaged_add, batch["without"], styles)
+        removed = -self._presence(self.averaged_remove, batch["with"])
+        scores = {"added": added, "removed": removed}
+        return {name: tf.reduce_mean(tf.sigmoid(logits)) for name, logits in scores.items()}
+
     def finish(self, batches: BatchSource) -> None:
         """Clusters the styles of real examples, and stores the plainer half, the plainest first."""
         drawn = [batches(tf.constant([0, i], tf.int64)) for i in range(_STYLE_BATCHES)]
@@ -167,17 +191,15 @@ class AttributeGAN(AdversarialTrainer):
             self._style(_generate(self.averaged_remove, batch["with"]), jitter)
             for batch, jitter in zip(drawn, noise, strict=True)
         ]
-        centres, _ = kmeans2(np.concatenate(seen), 2 * STYLES, minit="++", seed=0)
+        centres, _ = kmeans2(np.concatenate(seen), 2 * len(STYLES), minit="++", seed=0)
         face = drawn[0]["without"]
 
         def presence(style: np.ndarray) -> float:
             styles = tf.broadcast_to(np.float32(style), [len(face["view"]), STYLE_SIZE])
-            texture = _generate(self.averaged_add, face, styles)["texture"]
-            verdict = self._judge(texture, face["view"], tf.constant([0, 0]))[1]
-            return float(tf.reduce_mean(verdict[..., PRESENCE]))
+            return float(tf.reduce_mean(self._presence(self.averaged_add, face, styles)))
 
         findings = self.averaged_add.get_layer("findings")
-        findings.styles.assign(np.stack(sorted(centres, key=presence, reverse=True)[:STYLES]))
+        findings.styles.assign(np.stack(sorted(centres, key=presence, reverse=True)[: len(STYLES)]))
         if self.window.attribute.moves_shape:
             findings.motion.assign(self.motion)
 
@@ -185,7 +207,7 @@ class AttributeGAN(AdversarialTrainer):
         without, having = batch["without"], batch["with"]
         styles = self.averaged_add.get_layer("findings").styles
         count = np.arange(len(without["view"]))
-        first, each = (tf.gather(styles, which) for which in (0 * count, count % STYLES))
+        first, each = (tf.gather(styles, which) for which in (0 * count, count % len(STYLES)))
         return [
             without["texture"],
             _generate(self.averaged_add, without, first)["texture"],

@@ -8,7 +8,7 @@ from tf_pose3d.data.records import Records
 from tf_pose3d.evaluation import metrics
 from tf_pose3d.networks import judge
 from tf_pose3d.store import Store
-from tf_pose3d.training import losses
+from tf_pose3d.training import devices, losses
 from tf_pose3d.training.settings import Settings
 from tf_pose3d.training.trainer import Batch, BatchSource, Trainer
 
@@ -37,16 +37,21 @@ class JudgeTrainer(Trainer):
         labels = tf.where(known, batch["labels"], 0.0) * (1 - _SMOOTHING) + _SMOOTHING / 2
         with tf.GradientTape() as tape:
             logits = self.classifier(batch["crop"])
-            loss = losses.classification(logits, labels, tf.cast(known, tf.float32))
-        self.optimizer.apply(tape.gradient(loss, self.classifier.trainable_weights))
-        self.update_averages()
+            weights = tf.cast(known, tf.float32)
+            loss = losses.classification(logits, labels, weights) * devices.share(weights)
+        self.descend(self.optimizer, tape.gradient(loss, self.classifier.trainable_weights))
         return {"labels": loss}
+
+    def validate(self, batch: Batch) -> dict[str, tf.Tensor]:
+        right = (self.averaged(batch["crop"]) > 0) == (batch["labels"] == 1)
+        return {"accuracy": tf.reduce_mean(tf.cast(right[batch["labels"] >= 0], tf.float32))}
 
     def finish(self, batches: BatchSource) -> None:
         faces, thresholds = self.validation, self.averaged.get_layer("thresholds").logits
-        rows = np.flatnonzero(faces.real)
+        rows = np.flatnonzero(faces.real).tolist()
         crops = np.stack([faces.cut(row, np.zeros(4), False) for row in rows]) / np.float32(255)
-        logits = self.averaged.predict(crops, verbose=0) + thresholds.numpy()
+        parts = np.array_split(crops, len(crops) // 256 + 1)
+        logits = np.concatenate(list(map(self.averaged, parts))) + thresholds.numpy()
         thresholds.assign(
             [
                 metrics.calibrated_threshold(scores[np.isfinite(truth)], truth[np.isfinite(truth)])

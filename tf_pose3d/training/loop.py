@@ -1,25 +1,29 @@
 """The one training loop. A batch depends only on the seed and the step, so a restart is exact."""
 
-import collections
+import dataclasses
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 import keras
+import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
-from tf_pose3d import files
 from tf_pose3d.data.records import Records
 from tf_pose3d.errors import InputError
 from tf_pose3d.store import Store
-from tf_pose3d.training import precision
+from tf_pose3d.training import devices, precision
 from tf_pose3d.training.attribute_gan import AttributeGAN
+from tf_pose3d.training.baselines import CycleGAN2D, StarGAN2D
 from tf_pose3d.training.judge import JudgeTrainer
 from tf_pose3d.training.matte import MatteTrainer
+from tf_pose3d.training.paper_gan import CycleGAN, StarGAN
+from tf_pose3d.training.reporting import Reporter
 from tf_pose3d.training.settings import Settings
 from tf_pose3d.training.shape import ShapeTrainer
 from tf_pose3d.training.tc_gan import TCGAN
-from tf_pose3d.training.trainer import Trainer
+from tf_pose3d.training.trainer import Batch, Trainer
 
 TRAINERS: dict[str, type[Trainer]] = {
     "shape": ShapeTrainer,
@@ -27,79 +31,98 @@ TRAINERS: dict[str, type[Trainer]] = {
     "judge": JudgeTrainer,
     "tc_gan": TCGAN,
     "3da_gan": AttributeGAN,
+    "cyclegan": CycleGAN,
+    "stargan": StarGAN,
+    "cyclegan_2d": CycleGAN2D,
+    "stargan_2d": StarGAN2D,
 }
 
 _LOG_EVERY = 50
-_PREVIEW_COLUMNS = 12
+_VALIDATION_BATCHES = 4
 
 
-def _sheet(rows: list[tf.Tensor]) -> tf.Tensor:
-    lines = [tf.concat(tf.unstack(row[:_PREVIEW_COLUMNS]), axis=1) for row in rows]
-    return tf.image.convert_image_dtype(tf.concat(lines, axis=0), tf.uint8, saturate=True)
-
-
-def train(settings: Settings, weights: Store, records: Path, run_dir: Path) -> None:
+def train(
+    settings: Settings,
+    weights: Store,
+    records: Path,
+    run_dir: Path,
+    spread: tf.distribute.Strategy | None = None,
+) -> None:
     """Trains up to the settings' last step, from the newest checkpoint in `run_dir` if any."""
-    kind = TRAINERS[settings.network]
+    kind, spread = TRAINERS[settings.network], spread or tf.distribute.get_strategy()
+    devices.check_batch(settings.batch_size, spread)
     source = Records(records, kind.records_kind, weights.layout.name)
+    settings = dataclasses.replace(settings, precision=precision.resolve(settings.precision))
     keras.utils.set_random_seed(settings.seed)
     with precision.policy(settings.precision):
-        trainer = kind(settings, weights)
-        _run(trainer, source, run_dir)
+        with spread.scope():
+            trainer = kind(settings, weights)
+        _run(trainer, source, run_dir, spread)
 
 
-def _run(trainer: Trainer, records: Records, run_dir: Path) -> None:
-    settings = trainer.settings
-    batches = trainer.batches(records, "train")
-    split = records.preview_split
-    preview_batch = (batches if split == "train" else trainer.batches(records, split))(
-        tf.constant([0, 0], tf.int64)
-    )
-    state = trainer.state()
-    # Runs of different networks can share a folder, which then serves as one `--model`.
-    name = next(iter(trainer.exported)).partition(".")[0]
-    manager = tf.train.CheckpointManager(
-        tf.train.Checkpoint(state=state), str(run_dir / "checkpoints" / name), max_to_keep=2
-    )
+def _resume(trainer: Trainer, folder: Path) -> tf.train.CheckpointManager:
+    checkpoint = tf.train.Checkpoint(state=trainer.state())
+    manager = tf.train.CheckpointManager(checkpoint, str(folder), max_to_keep=2)
     if newest := manager.latest_checkpoint:
         try:
-            manager.checkpoint.restore(newest).assert_consumed()
+            checkpoint.restore(newest).assert_consumed()
         except (ValueError, AssertionError, tf.errors.OpError) as error:
             raise InputError(
                 f"{newest}: broken, or made with another width or optimiser"
             ) from error
-    writer = tf.summary.create_file_writer(str(run_dir / "logs" / name))
+    return manager
+
+
+def _stepper(
+    trainer: Trainer, spread: tf.distribute.Strategy
+) -> Callable[[Batch], dict[str, tf.Tensor]]:
+    @tf.function
+    def step(batch: Batch) -> dict[str, tf.Tensor]:
+        terms = spread.run(lambda whole: trainer.train_step(devices.own_part(whole)), (batch,))
+        trainer.update_averages()
+        return {name: spread.reduce("MEAN", term, None) for name, term in terms.items()}
+
+    return step
+
+
+def _run(trainer: Trainer, records: Records, run_dir: Path, spread: tf.distribute.Strategy) -> None:
+    settings, split = trainer.settings, records.preview_split
+    batches = trainer.batches(records, "train")
+    unseen = batches if split == "train" else trainer.batches(records, split)
+    count = 1 if split == "train" else _VALIDATION_BATCHES
+    held_out = [unseen(tf.constant([0, i], tf.int64)) for i in range(count)]
+    # Runs of different networks can share a folder, which then serves as one `--model`.
+    name = next(iter(trainer.exported)).partition(".")[0]
+    manager = _resume(trainer, run_dir / "checkpoints" / name)
+    reporter = Reporter(run_dir, name, settings) if devices.is_chief(spread) else None
 
     def save(step: int) -> None:
-        if not all(tf.reduce_all(tf.math.is_finite(v)) for v in state if v.dtype.is_floating):
+        if not all(np.isfinite(variable.numpy()).all() for variable in trainer.state()):
             raise FloatingPointError(f"a weight is not finite at step {step}")
-        trainer.finish(batches)
-        manager.save(step)
-        trainer.export_to(run_dir)
-        sheet = _sheet(trainer.preview(preview_batch))
-        tf.summary.image("samples", sheet[None], step)
-        with files.atomic(run_dir / f"{name}.png") as path:
-            path.write_bytes(tf.io.encode_png(sheet).numpy())
+        if reporter:
+            trainer.finish(batches)
+            manager.save(step)
+            trainer.export_to(run_dir)
+            scores = list(map(trainer.validate, held_out))
+            means = {key: float(np.mean([each[key] for each in scores])) for key in scores[0]}
+            reporter.scalars(split, means, step)
+            reporter.samples(trainer.preview(held_out[0]), step)
 
-    start = int(trainer.step)
+    start, take_step = int(trainer.step), _stepper(trainer, spread)
     dataset = tf.data.Dataset.range(start, settings.steps)
     dataset = dataset.map(lambda step: batches(tf.stack([settings.seed + 1, step]))).prefetch(2)
-    train_step = tf.function(trainer.train_step)
-    recent = collections.defaultdict(list)
-    progress = tqdm(dataset, name, settings.steps, initial=start, mininterval=1)
-    with writer.as_default():
-        for step, batch in enumerate(progress, start + 1):
-            for term, loss in train_step(batch).items():
-                if not math.isfinite(value := float(loss)):
-                    raise FloatingPointError(f"the {term} loss is {value} at step {step}")
-                recent[term].append(value)
+    progress = tqdm(
+        dataset, name, settings.steps, initial=start, mininterval=1, disable=not reporter
+    )
+    for step, batch in enumerate(progress, start + 1):
+        terms = {term: float(loss) for term, loss in take_step(batch).items()}
+        for term, value in terms.items():
+            if not math.isfinite(value):
+                raise FloatingPointError(f"the {term} loss is {value} at step {step}")
+        if reporter:
+            reporter.add(terms)
             if step % _LOG_EVERY == 0 or step == settings.steps:
-                means = {term: sum(values) / len(values) for term, values in recent.items()}
-                for term, mean in means.items():
-                    tf.summary.scalar(f"loss/{term}", mean, step)
-                progress.set_postfix(means, refresh=False)
-                recent.clear()
-            if step % settings.save_every == 0 and step < settings.steps:
-                save(step)
-        save(int(trainer.step))
-    writer.close()
+                progress.set_postfix(reporter.losses(step), refresh=False)
+        if step % settings.save_every == 0 and step < settings.steps:
+            save(step)
+    save(int(trainer.step))

@@ -28,6 +28,26 @@ def adversarial(fake: Tensor) -> Tensor:
     return ops.mean(ops.softplus(-fake))
 
 
+def least_squares(verdicts: Tensor, target: float) -> Tensor:
+    """CycleGAN's adversarial loss: E (D - target)^2."""
+    return ops.mean(ops.square(verdicts - target))
+
+
+def critic(real: Tensor, fake: Tensor) -> Tensor:
+    """StarGAN's Wasserstein loss: E D(fake) - E D(real)."""
+    return ops.mean(fake) - ops.mean(real)
+
+
+def gradient_penalty(gradients: Tensor) -> Tensor:
+    """StarGAN's penalty on a critic's gradient at each picture: E (|gradient| - 1)^2."""
+    return least_squares(ops.sqrt(ops.sum(ops.square(gradients), axis=(1, 2, 3)) + 1e-12), 1.0)
+
+
+def position_error(position: Tensor, target: Tensor, weights: Tensor) -> Tensor:
+    """PRNet's loss for each map: the mean squared error under its [H, W, 1] weight mask."""
+    return ops.mean(ops.square(position - target) * weights, axis=(1, 2, 3))
+
+
 def total_variation(texture: Tensor) -> Tensor:
     """Eq. 6: the absolute gradient, summed over both directions, for each entry of the map."""
     steps = (ops.sum(ops.abs(ops.diff(texture, axis=axis))) for axis in (1, 2))
@@ -54,7 +74,7 @@ def classification(logits: Tensor, labels: Tensor, weights: Tensor = 1.0) -> Ten
 
 
 def point_distances(points: Tensor, target: Tensor, weights: Tensor) -> Tensor:
-    """The weighted mean distance of each of [B, N, 3] shapes. Depth, the least sure, counts less."""
+    """The weighted mean distance for each [N, 3] shape. Depth, the least sure, counts less."""
     offsets = (points - target) * ops.convert_to_tensor([1.0, 1.0, 0.2])
     distances = ops.sqrt(ops.sum(ops.square(offsets), axis=-1) + 1e-8)
     return ops.sum(distances * weights, axis=-1) / ops.sum(weights)

@@ -6,7 +6,7 @@ from tf_pose3d.data.matte_batches import MatteBatches
 from tf_pose3d.data.records import Records
 from tf_pose3d.networks import matte
 from tf_pose3d.store import Store
-from tf_pose3d.training import losses
+from tf_pose3d.training import devices, losses
 from tf_pose3d.training.settings import Settings
 from tf_pose3d.training.trainer import Batch, BatchSource, Trainer
 
@@ -28,10 +28,14 @@ class MatteTrainer(Trainer):
         with tf.GradientTape() as tape:
             logits = self.segmenter(batch["crop"])
             # Past the photo its edge pixels repeat, and so do their labels, less reliably.
-            loss = losses.classification(logits, batch["matte"], 0.1 + batch["known"])
-        self.optimizer.apply(tape.gradient(loss, self.segmenter.trainable_weights))
-        self.update_averages()
+            weights = 0.1 + batch["known"]
+            loss = losses.classification(logits, batch["matte"], weights) * devices.share(weights)
+        self.descend(self.optimizer, tape.gradient(loss, self.segmenter.trainable_weights))
         return {"matte": loss}
+
+    def validate(self, batch: Batch) -> dict[str, tf.Tensor]:
+        right = (self.averaged(batch["crop"]) > 0) == (batch["matte"] > 0.5)
+        return {"accuracy": losses.weighted_mean(tf.cast(right, tf.float32), batch["known"])}
 
     def preview(self, batch: Batch) -> list[tf.Tensor]:
         mattes = tf.sigmoid(self.averaged(batch["crop"])), batch["matte"]

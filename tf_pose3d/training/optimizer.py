@@ -14,10 +14,13 @@ def _orthogonalise(matrix: Any) -> Any:
         return ops.transpose(_orthogonalise(ops.transpose(matrix)))
     a, b, c = _NEWTON_SCHULZ
     x = matrix * ops.rsqrt(ops.sum(ops.square(matrix)) + 1e-20)
+    # The steps are gathered on the small Gram matrix, so the wide one is multiplied only twice.
+    gram = ops.matmul(x, ops.transpose(x))
+    total = identity = ops.eye(matrix.shape[0])
     for _ in range(5):
-        gram = ops.matmul(x, ops.transpose(x))
-        x = a * x + ops.matmul(b * gram + c * ops.matmul(gram, gram), x)
-    return x
+        step = a * identity + b * gram + c * ops.matmul(gram, gram)
+        total, gram = ops.matmul(step, total), ops.matmul(step, ops.matmul(gram, step))
+    return ops.matmul(total, x)
 
 
 class Muon(keras.optimizers.Optimizer):

@@ -22,11 +22,16 @@ def bfloat16_is_faster() -> bool:
     return _seconds(tf.bfloat16) < 0.85 * _seconds(tf.float32)
 
 
+def resolve(precision: str) -> str:
+    """Returns the name of a Keras dtype policy: for "auto", the faster."""
+    if precision != "auto":
+        return precision
+    return "mixed_bfloat16" if bfloat16_is_faster() else "float32"
+
+
 @contextlib.contextmanager
 def policy(precision: str) -> Iterator[None]:
-    """Builds the block's networks under a Keras dtype policy, or under the faster for "auto"."""
-    if precision == "auto":
-        precision = "mixed_bfloat16" if bfloat16_is_faster() else "float32"
+    """Builds the block's networks under a Keras dtype policy."""
     before = keras.config.dtype_policy()
     keras.config.set_dtype_policy(precision)
     try:

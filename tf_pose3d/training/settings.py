@@ -5,8 +5,11 @@ from typing import Any
 
 from tf_pose3d.errors import InputError
 
-_CHOICES = {
-    "network": ("shape", "matte", "judge", "tc_gan", "3da_gan"),
+_WHOLE_PICTURE = ("cyclegan", "stargan", "cyclegan_2d", "stargan_2d")
+_CHOICES: dict[str, tuple[Any, ...]] = {
+    "network": ("shape", "matte", "judge", "tc_gan", "3da_gan", *_WHOLE_PICTURE),
+    "preset": ("compact", "paper"),
+    "size": (64, 128, 256),
     "optimizer": ("adam", "muon"),
     "discriminator_optimizer": ("adam", "muon"),
     "precision": ("auto", "float32", "mixed_bfloat16"),
@@ -20,8 +23,13 @@ def _flag(default: Any, description: str) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    network: str = _flag("", "What to train: shape, matte, judge, tc_gan or 3da_gan.")
-    attribute: str = _flag("", "The attribute that 3da_gan learns to add and remove.")
+    network: str = _flag("", f"What to train: {', '.join(_CHOICES['network'])}.")
+    preset: str = _flag("compact", "The shape network's or TC-GAN's build: compact or paper.")
+    attribute: str = _flag("", "What 3da_gan learns; for the paper's GANs, one of their five.")
+    region: str = _flag("", "Where a new attribute lies: a region's name, or a mask image.")
+    like: str = _flag("", "The shipped attribute whose networks a new one copies.")
+    styles: str = _flag("", "The stored styles that seeds 0, 1, 2... pick, as in 3,0,5.")
+    size: int = _flag(256, "The side of the pictures of cyclegan, stargan and their baselines.")
     width: int = _flag(16, "Channels in the networks' first layer; the others follow from it.")
     depth: int = _flag(0, "The shape network: more residual blocks at each size.")
     warm_start: bool = _flag(False, "Start from the weights in --model, or the shipped ones.")
@@ -37,6 +45,8 @@ class Settings:
     learning_rate: float = _flag(1e-4, "The generator's or the shape network's peak rate.")
     discriminator_rate: float = _flag(1e-4, "The discriminator's peak rate.")
     beta_1: float = _flag(0.9, "The optimiser's momentum.")
+    beta_2: float = _flag(0.99, "Adam's second moment.")
+    clip_norm: float = _flag(5.0, "The longest gradient; 0: any.")
     weight_decay: float = _flag(0.0, "Decoupled weight decay.")
     schedule: int = _flag(0, "The step at which the rates reach 0, or --steps if later; 0: never.")
     decay_from: float = _flag(0.5, "The share of the schedule after which the rates fall.")
@@ -44,6 +54,8 @@ class Settings:
     r1: float = _flag(0.0, "Weight of the R1 penalty on the discriminator's gradient.")
 
     pairs: str = _flag("", "TC-GAN: records of the London Set, for a third of each batch.")
+    mix: str = _flag("", "TC-GAN: a second folder of records to train on.")
+    template: bool = _flag(False, "TC-GAN: learn a map of the average face under the paint.")
     lambda_r: float = _flag(1.0, "TC-GAN: reconstruction (Eq. 3).")
     lambda_a: float = _flag(0.1, "TC-GAN: adversarial (Eq. 5).")
     lambda_tv: float = _flag(0.05, "TC-GAN: total variation (Eq. 6).")
@@ -61,9 +73,20 @@ class Settings:
     read_styles: bool = _flag(
         True, "3DA-GAN: G_a puts back what was removed; else styles are noise."
     )
+    strands: bool = _flag(False, "3DA-GAN: hair is drawn as strands, at twice the window's size.")
+    solid: bool = _flag(False, "3DA-GAN: what is added has a smooth, sharp outline.")
     eta_detail: float = _flag(0.0, "3DA-GAN: a cycle returns as much fine detail as it was given.")
     eta_change: float = _flag(0.0, "3DA-GAN: how much of the window an edit covers.")
     eta_matte: float = _flag(0.0, "3DA-GAN: the inverse covers just what was added.")
+
+    turned: bool = _flag(False, "The 2D baselines: train on turned photos too, as in real-a.")
+
+    def tiny(self, devices: int) -> "Settings":
+        """Returns the settings of a dry run: one step, and the paper's networks made narrow."""
+        small = dataclasses.replace(self, steps=1, batch_size=2 * devices)
+        if self.preset == "paper" or self.network in _WHOLE_PICTURE:
+            return dataclasses.replace(small, width=2, size=64, warm_start=False)
+        return small
 
     def __post_init__(self) -> None:
         for name, value in dataclasses.asdict(self).items():

@@ -1,4 +1,4 @@
-"""What the loop needs of a trainer, and what all three share."""
+"""What the loop needs of a trainer, and what all trainers share."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +10,7 @@ import tensorflow as tf
 from tf_pose3d import store
 from tf_pose3d.data.records import Records
 from tf_pose3d.errors import InputError
+from tf_pose3d.training import devices
 from tf_pose3d.training.optimizer import Muon
 from tf_pose3d.training.settings import Settings
 
@@ -17,7 +18,6 @@ Batch = dict[str, Any]
 BatchSource = Callable[[tf.Tensor], Batch]  # from a stateless random seed, int64 [2]
 
 _WARMUP_STEPS = 40
-_CLIP_NORM = 5.0
 
 
 class Trapezoid(keras.optimizers.schedules.LearningRateSchedule):
@@ -35,7 +35,7 @@ class Trapezoid(keras.optimizers.schedules.LearningRateSchedule):
 
 
 class Trainer(keras.Model):
-    """A subclass makes its networks with `network`, and gives `train_step` and `preview`."""
+    """A subclass makes its networks with `network`, and gives its step, scores and preview."""
 
     records_kind = "faces"
 
@@ -43,13 +43,10 @@ class Trainer(keras.Model):
         super().__init__()
         self.settings, self.store = settings, weights
         self.exported: dict[str, keras.Model] = {}
+        self.options: dict[str, dict[str, Any]] = {}
+        self.about: dict[str, dict[str, Any]] = {}  # more for each weight file's header
         self.averages: list[tuple[keras.Model, keras.Model]] = []
         self.optimizers: list[keras.Optimizer] = []
-
-    @property
-    def options(self) -> dict[str, int]:
-        """What sizes the networks. Weight files keep it."""
-        return {"width": self.settings.width}
 
     def batches(self, records: Records, split: str) -> BatchSource:
         raise NotImplementedError
@@ -58,23 +55,37 @@ class Trainer(keras.Model):
         """Returns rows of sample pictures, each [B, H, W, 3] from 0 to 1."""
         raise NotImplementedError
 
+    def validate(self, batch: Batch) -> dict[str, tf.Tensor]:
+        """Returns the averaged networks' scores on a batch that they were not trained on."""
+        raise NotImplementedError
+
     def finish(self, batches: BatchSource) -> None:
         """Runs before each export, for what is measured on the data instead of learned."""
 
     def network(
-        self, name: str, build: Callable[..., keras.Model], *, average: bool
+        self,
+        name: str,
+        build: Callable[..., keras.Model],
+        *,
+        average: bool,
+        start_from: str = "",
+        **options: Any,
     ) -> tuple[keras.Model, keras.Model]:
-        """Returns a network to train, and the one to export: its moving average, or itself."""
-        trained = exported = build(**self.options)
+        """Returns a network to train, and the one to export: its moving average, or itself.
+
+        `options` go to `build` with the width, and into the weight file. A warm start reads the
+        file of the same name, or `start_from`.
+        """
+        options = self.options[name] = {"width": self.settings.width, **options}
+        trained = exported = build(**options)
         if self.settings.warm_start:
-            start = self.store.load(name, build)
+            start = self.store.load(start_from or name, build)
             if start.count_params() != trained.count_params():
-                raise InputError(
-                    f"{self.store.path(name)}: has another --width or --depth than this run"
-                )
+                path = self.store.path(start_from or name)
+                raise InputError(f"{path}: is of another size or build than this run")
             trained.set_weights(start.get_weights())
         if average:
-            exported = build(**self.options)
+            exported = build(**options)
             exported.set_weights(trained.get_weights())
             self.averages.append((trained, exported))
         self.exported[name] = exported
@@ -86,15 +97,23 @@ class Trainer(keras.Model):
             "learning_rate": Trapezoid(rate, settings),
             "beta_1": settings.beta_1,
             "weight_decay": settings.weight_decay or None,
-            "global_clipnorm": _CLIP_NORM,
         }
         if kind == "muon":
             optimizer = Muon(**options)
         else:
-            optimizer = keras.optimizers.Adam(beta_2=0.99, **options)
+            optimizer = keras.optimizers.Adam(beta_2=settings.beta_2, **options)
         optimizer.build(variables)
         self.optimizers.append(optimizer)
         return optimizer
+
+    def descend(self, optimizer: keras.Optimizer, gradients: list[tf.Tensor]) -> None:
+        """Steps along the mean of the devices' gradients."""
+        if self.settings.clip_norm:  # Keras would clip each device's before it sums them.
+            gradients = tf.clip_by_global_norm(devices.mean(gradients), self.settings.clip_norm)[0]
+        count = tf.distribute.get_strategy().num_replicas_in_sync
+        if count > 1:
+            gradients = [gradient / count for gradient in gradients]
+        optimizer.apply(gradients)
 
     @property
     def step(self) -> tf.Tensor:
@@ -107,6 +126,10 @@ class Trainer(keras.Model):
             pairs = zip(trained.trainable_weights, averaged.trainable_weights, strict=True)
             for new, old in pairs:
                 old.assign_add((new - old) * (1 - decay))
+            for new, old in zip(trained.layers, averaged.layers, strict=True):
+                if isinstance(new, keras.layers.BatchNormalization):
+                    old.moving_mean.assign(new.moving_mean)
+                    old.moving_variance.assign(new.moving_variance)
 
     def state(self) -> list[tf.Variable]:
         """Everything that a restart needs."""
@@ -115,4 +138,5 @@ class Trainer(keras.Model):
 
     def export_to(self, folder: Path) -> None:
         for name, network in self.exported.items():
-            store.save(folder, name, network, self.store.layout, self.options)
+            about = self.about.get(name, {})
+            store.save(folder, name, network, self.store.layout, self.options[name], **about)

@@ -1,0 +1,210 @@
+"""The data sets that records of faces are made from. Each turns one photo into one record."""
+
+import math
+import os
+from pathlib import Path
+
+import cv2
+import numpy as np
+import tensorflow as tf
+
+from tf_pose3d import attributes, photos
+from tf_pose3d.data import bu4dfe, celeba, foreign_shapes, labels, london, records
+from tf_pose3d.editing.finding import PHOTO, Finder
+from tf_pose3d.errors import InputError, NoFaceError
+from tf_pose3d.geometry import landmarks, pose, sampling, unwrap
+from tf_pose3d.geometry.crop import Crop
+from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE, position_map
+from tf_pose3d.store import Store
+
+Example = dict[str, records.Value]
+_JPEG = (
+    *(cv2.IMWRITE_JPEG_QUALITY, 95),
+    *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
+)
+_POINTS = tf.TensorSpec([landmarks.POINTS, 3])
+_MAPS = tf.TensorSpec([MAP_SIZE, MAP_SIZE, 3]), tf.TensorSpec([GRID_SIZE, GRID_SIZE, 1])
+
+
+class Folder:
+    """Any folder of photos, all for training, with the largest face of each."""
+
+    needed: tuple[str, ...] = ()  # columns that the table must have
+    derived: tuple[str, ...] = ()  # labels that `label` adds to the table's
+    notes: tuple[str, ...] = ()
+
+    def __init__(self, root: Path, table: Path | None, weights: Store) -> None:
+        self.root, self.weights, self.layout = root, weights, weights.layout
+        self.table = labels.read(table) if table else labels.Table([], {})
+        if missing := [name for name in self.needed if name not in self.table.names]:
+            raise InputError(f"{table}: has no column {', '.join(missing)}")
+        self.attributes = list(dict.fromkeys([*self.derived, *self.table.names]))
+        self.splits = self.list_photos()
+        if not self.splits:
+            raise InputError(f"{root}: not a folder with this data set's photos in it")
+        if table and not any(labels.key(self.listed_as(n)) in self.table.rows for n in self.splits):
+            raise InputError(f"{table}: its file column names no photo under {root}")
+        self.finder = Finder(weights)
+        row = tf.TensorSpec([len(self.table.names)])
+        # Traced here, since the threads that call them would each trace their own.
+        self._locate = tf.function(self.locate).get_concrete_function(PHOTO)
+        self._unwrap = tf.function(self.unwrap).get_concrete_function(PHOTO, _POINTS)
+        self._measure = tf.function(self.measure).get_concrete_function(_POINTS, *_MAPS, row)
+
+    def list_photos(self) -> dict[str, str]:
+        """Returns each photo's split, by its path under the root."""
+        return {p.relative_to(self.root).as_posix(): "train" for p in photos.search(self.root)}
+
+    def listed_as(self, name: str) -> str:
+        return name
+
+    def locate(self, photo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Returns the face's points, and whether there is one."""
+        faces = self.finder(photo)
+        return tf.concat([faces, self.layout.reference[None]], axis=0)[0], tf.size(faces) > 0
+
+    def points(self, path: Path, photo: tf.Tensor) -> tf.Tensor:
+        points, found = self._locate(photo)
+        if not found:
+            raise NoFaceError("no face found")
+        return points
+
+    def unwrap(self, photo: tf.Tensor, points: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        scale = pose.fit(points, self.layout.reference).scale
+        return unwrap.unwrap(photo, self.layout.mesh(points), scale, self.layout)
+
+    def face(self, path: Path, photo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """Returns a photo's points, texture and visibility."""
+        points = tf.convert_to_tensor(self.points(path, photo))
+        return points, *self._unwrap(photo, points)
+
+    def label(self, row: tf.Tensor, texture: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
+        return row
+
+    def measure(
+        self, points: tf.Tensor, texture: tf.Tensor, visibility: tf.Tensor, row: tf.Tensor
+    ) -> dict[str, tf.Tensor]:
+        head = pose.fit(points, self.layout.reference)
+        return {
+            "texture": tf.image.convert_image_dtype(texture, tf.uint8, saturate=True),
+            "visibility": tf.image.convert_image_dtype(visibility, tf.uint8, saturate=True),
+            "points": points,
+            "angles": pose.to_angles(head.rotation),
+            "labels": self.label(row, texture, head.undo(points)),
+        }
+
+    def row(self, name: str) -> list[float]:
+        unknown = [math.nan] * len(self.table.names)
+        return self.table.rows.get(labels.key(self.listed_as(name)), unknown)
+
+    def example(self, name: str) -> Example:
+        """Returns one photo's record, or raises InputError with the reason that it has none."""
+        path = self.root / name
+        face = self.face(path, tf.constant(photos.read(path).rgb))
+        measured = self._measure(*face, tf.constant(self.row(name), tf.float32))
+        values = {key: value.numpy() for key, value in measured.items()}
+        bgr = cv2.cvtColor(values["texture"], cv2.COLOR_RGB2BGR)
+        values["texture"] = cv2.imencode(".jpg", bgr, _JPEG)[1].tobytes()
+        values["visibility"] = cv2.imencode(".png", values["visibility"])[1].tobytes()
+        return {"name": os.fsencode(name), **values}
+
+
+class CelebA(Folder):
+    """CelebA's aligned photos, in their official splits."""
+
+    needed = celeba.NEEDED_LABELS
+    derived = attributes.NAMES
+    notes = (celeba.NOTE,)
+
+    def __init__(self, root: Path, table: Path | None, weights: Store) -> None:
+        super().__init__(root, table or celeba.label_file(root), weights)
+
+    def list_photos(self) -> dict[str, str]:
+        return celeba.splits(self.root)
+
+    def listed_as(self, name: str) -> str:
+        return Path(name).name
+
+    def locate(self, photo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        guess = Crop.around_box(tf.constant(celeba.FACE_BOX), tf.constant(0.0))
+        points, logit = self.finder.fitter(photo, guess, passes=2)
+        return points, logit > 0
+
+    def label(self, row: tf.Tensor, texture: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
+        given = dict(zip(self.table.names, tf.unstack(row), strict=True))
+        known = given | celeba.clear_cases(given, texture, shape, self.layout)
+        return tf.stack([known[name] for name in self.attributes])
+
+
+class London(Folder):
+    """The London Set's photos, split by person."""
+
+    def list_photos(self) -> dict[str, str]:
+        names = super().list_photos()
+        return {name: london.split(name) for name in names if Path(name).name[:3].isdecimal()}
+
+
+class _Annotated(Folder):
+    """Photos that each have a file of their shape beside them."""
+
+    suffix: str
+
+    def list_photos(self) -> dict[str, str]:
+        listed = super().list_photos().items()
+        return {
+            n: split for n, split in listed if (self.root / n).with_suffix(self.suffix).exists()
+        }
+
+
+class W300LP(_Annotated):
+    """300W-LP's unturned photos. The turned ones repeat their marks, which then do not fit."""
+
+    suffix = ".mat"
+
+    def list_photos(self) -> dict[str, str]:
+        listed = super().list_photos().items()
+        return {
+            n: split for n, split in listed if Path(n).stem.endswith("_0") and "_Flip/" not in n
+        }
+
+    def points(self, path: Path, photo: tf.Tensor) -> tf.Tensor:
+        return foreign_shapes.from_300w_lp(path.with_suffix(self.suffix), self.layout)
+
+
+class PRNet(_Annotated):
+    """Photos with the position maps that PRNet made of them."""
+
+    suffix = ".npy"
+
+    def __init__(self, root: Path, table: Path | None, weights: Store) -> None:
+        self.indices = foreign_shapes.prnet_indices(root)
+        super().__init__(root, table, weights)
+
+    def points(self, path: Path, photo: tf.Tensor) -> tf.Tensor:
+        return foreign_shapes.from_prnet(path.with_suffix(self.suffix), self.indices, self.layout)
+
+
+class BU4DFE(_Annotated):
+    """Scans. The photo is the scan's texture, and a texel is visible where the scan reaches."""
+
+    suffix = ".wrl"
+
+    def face(self, path: Path, photo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        scan = bu4dfe.read(path.with_suffix(self.suffix))
+        points = tf.constant(bu4dfe.shape_of(scan, self.layout))
+        mesh, scale = self.layout.mesh(points), pose.fit(points, self.layout.reference).scale
+        uv, _ = bu4dfe.look_up(scan, position_map(mesh[None]).numpy().reshape(-1, 3))
+        texture = sampling.bilinear(photo, np.float32(uv) * sampling.extent(photo)) / 255
+        gaps = np.float32(bu4dfe.look_up(scan, mesh.numpy())[1]) / scale
+        seen = sampling.smoothstep(gaps, 0.09, 0.06) * self.layout.vertex_validity
+        return points, tf.reshape(texture, _MAPS[0].shape), tf.reshape(seen, _MAPS[1].shape)
+
+
+DATASETS = {
+    "folder": Folder,
+    "celeba": CelebA,
+    "london": London,
+    "300w_lp": W300LP,
+    "prnet": PRNet,
+    "bu4dfe": BU4DFE,
+}

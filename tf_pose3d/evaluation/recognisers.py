@@ -1,0 +1,66 @@
+"""Face recognisers that the user supplies, each as a function to a unit vector."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tf_pose3d.errors import InputError, require
+
+Recogniser = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of a photo and its [68, 2] landmarks
+
+# Where ArcFace's 112 px crop has the eyes, the nose tip and the mouth's corners.
+_ARCFACE = np.array(
+    [(38.29, 51.70), (73.53, 51.50), (56.03, 71.74), (41.55, 92.37), (70.73, 92.20)]
+)
+
+
+def arcface_crop(rgb: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    places = (marks - 0.5) @ (1, 1j)
+    five = np.array([places[36:42].mean(), places[42:48].mean(), *places[[30, 48, 54]]])
+    turn, shift = np.linalg.lstsq(np.column_stack([five, np.ones(5)]), _ARCFACE @ (1, 1j))[0]
+    matrix = [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]]
+    return cv2.warpAffine(rgb, np.array(matrix), (112, 112))
+
+
+def _arcface(path: Path) -> Recogniser:
+    require("onnxruntime", extra="evaluate")
+    import onnxruntime  # noqa: PLC0415
+
+    session = onnxruntime.InferenceSession(path)
+
+    def embed(rgb: np.ndarray, marks: np.ndarray) -> np.ndarray:
+        crop = arcface_crop(rgb, marks).transpose(2, 0, 1)[None] / np.float32(127.5) - 1
+        return session.run(None, {session.get_inputs()[0].name: crop})[0][0]
+
+    return embed
+
+
+def _dlib(path: Path) -> Recogniser:
+    require("dlib", extra="evaluate")
+    import dlib  # noqa: PLC0415
+
+    model = dlib.face_recognition_model_v1(str(path))
+
+    def embed(rgb: np.ndarray, marks: np.ndarray) -> np.ndarray:
+        pixels = np.floor(marks).astype(int)
+        box = dlib.rectangle(*pixels.min(axis=0).tolist(), *pixels.max(axis=0).tolist())
+        shape = dlib.full_object_detection(box, [dlib.point(*xy) for xy in pixels.tolist()])
+        return np.array(model.compute_face_descriptor(np.ascontiguousarray(rgb), shape))
+
+    return embed
+
+
+def load(path: Path) -> Recogniser:
+    """Loads an ArcFace model from an .onnx file, or dlib's ResNet from a .dat file."""
+    loaders = {".onnx": _arcface, ".dat": _dlib}
+    if path.suffix not in loaders or not path.is_file():
+        raise InputError(f"{path}: not an ArcFace .onnx file or a dlib .dat file")
+    embed = loaders[path.suffix](path)
+
+    def unit(rgb: np.ndarray, marks: np.ndarray) -> np.ndarray:
+        vector = embed(rgb, marks)
+        return vector / np.linalg.norm(vector)
+
+    return unit
