@@ -54,7 +54,7 @@ ATTRIBUTES = (
     Attribute(
         "stubble", "jaw", (136, 8, 252, 144), (96, 112), ("5_o_clock_shadow",),
         mirrored=True, spared="mouth", adding={"tints": True, "blind": True}, darkens=True,
-        styles=(2, 3, 4, 5, 6, 7),
+        styles=(2, 3, 4, 5, 6, 7), surely_absent=13,
     ),
     Attribute(
         "smile", "cheeks_and_mouth", (132, 48, 228, 144), (96, 96), ("smiling",),

@@ -44,7 +44,8 @@ def offset(shape: tf.Tensor, summary: tf.Tensor, strength: tf.Tensor) -> tf.Tens
     """
     _, goal, opening = tf.unstack(summary)
     done = progress(shape, summary) / 2  # Mouths differ at rest too, so it is only half believed.
-    amount = tf.clip_by_value(tf.where(strength > 0, 1 - done, 0.35 + done), 0.4, 1.1)
+    to_add, to_remove = tf.minimum(1 - done, 1.1), tf.minimum(0.4 + 1.6 * done, 1.5)
+    amount = tf.maximum(tf.where(strength > 0, to_add, to_remove), 0.4)
     gap_change = tf.where(strength > 0, mouth_gap(goal), 0.0) - mouth_gap(shape)
     gap_change *= tf.minimum(tf.abs(strength), 1.0)
     return _direction(summary) * amount * strength + opening * gap_change
