@@ -30,6 +30,7 @@ _RIM, _CLARITY = 0.6, 0.12  # of a solid object: its rim's depth in logits, and 
 
 # Lightness, then two hues that move more slowly: otherwise early paint comes in rainbow colours.
 _TO_RGB = np.array([[1.5, 1.5, 1.5], [0.3, 0.0, -0.3], [0.1, -0.2, 0.1]], np.float32)
+_PALER = np.array([[1], [0.5], [0.5]], np.float32)
 
 
 class Findings(layers.Layer):
@@ -86,7 +87,7 @@ def _solid(
     coarse = _smoothed(ops.average_pool(raw[..., 1:], 4), 3)
     rim, change = ops.split(ops.image.resize(coarse, mask.shape[:2]), [1], axis=-1)
     matte, inside = (_matte(steepness * (logits - level), mask) for level in (0, _RIM))
-    change = ops.matmul(change * (1, 0.5, 0.5), _TO_RGB) + 2 * rim * (1 - inside)
+    change = ops.matmul(change, _TO_RGB * _PALER) + 2 * rim * (1 - inside)
     matte -= _CLARITY * inside
     shadow = 0.3 * ops.sigmoid(logits + 1) * mask
     return (1 - matte) * (1 - shadow), matte * recolour(colour, change)
