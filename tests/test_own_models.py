@@ -36,7 +36,9 @@ def test_a_new_attribute_in_a_drawn_region_is_edited_by_name(tmp_path, weights, 
     Image.fromarray(collins).save(tmp_path / "a.png")
     command = ["edit", f"{tmp_path}/a.png", "--add", "goatee", "--out", f"{tmp_path}/out"]
     assert cli.main([*command, "--model", str(run)]) == 0
-    rows, columns = np.nonzero((photos.read(tmp_path / "out/a.png").rgb != collins).any(axis=-1))
+    edited = photos.read(tmp_path / "out/a.png").rgb
+    assert (np.int32(edited) - collins).max() <= 3  # Like stubble, it only darkens.
+    rows, columns = np.nonzero((edited != collins).any(axis=-1))
     assert 152 < rows.min() < rows.max() < 180  # Read off the photo: her chin.
     assert 105 < columns.min() < columns.max() < 150
     with pytest.raises(SystemExit):
