@@ -107,6 +107,10 @@ def turned(
         values, [*(part.shape[-1] for part in parts), 1, 1, 1], axis=-1
     )
 
+    # With no turn, a pixel's samples all read its middle. Read apart, they would blur it.
+    apart = (tf.cast(pixels[:, :0:-1] % samples, tf.float32) + 0.5) / factor - 0.5
+    near -= tf.pad(apart, [[0, 0], [0, 1]]) * (1 - _amount(old, new))
+
     def from_photo(place: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
         return otherwise + place[:, 2:] * (sampling.bilinear(photo, place[:, :2]) - otherwise)
 
