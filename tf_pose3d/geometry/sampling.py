@@ -11,7 +11,7 @@ def smoothstep(x: tf.Tensor, start: float | tf.Tensor, stop: float | tf.Tensor) 
 
 def extent(image: tf.Tensor) -> tf.Tensor:
     """Returns the float (width, height) of [..., H, W, C] images."""
-    return tf.cast(tf.shape(image)[-2:-4:-1], tf.float32)
+    return tf.cast(tf.reverse(tf.shape(image)[-3:-1], [0]), tf.float32)
 
 
 def bilinear(images: tf.Tensor, xy: tf.Tensor, index: tf.Tensor | int = 0) -> tf.Tensor:
