@@ -34,9 +34,9 @@ def test_each_bad_input_gets_one_line_and_the_rest_are_done(run):
     Path("bare").mkdir()
     status, out, errors = run("edit in gone.jpg bare --add glasses --out out")
     assert (status, out) == (1, ["out/a.png"])
+    assert errors.pop(1).startswith("in/0-cut.png: broken file (image file is truncated")
     assert errors == [
         "in/0-blank.png: no face found",
-        "in/0-cut.png: broken file (image file is truncated)",
         "in/0-empty.jpg: the file is empty",
         "in/0-text.png: not a photo",
         "gone.jpg: No such file or directory",

@@ -72,17 +72,24 @@ def test_the_page_edits_the_chosen_face_as_python_does(page, editor, collins, tm
     after = page.locator("img[src$='edited.png']")
 
     def shown_after(action):
-        old = after.get_attribute("src")
+        """A control may fire twice, so the next picture to come can still be the last one."""
+        source, old = after.get_attribute("src"), photos.read(download(page, "photo")).rgb
         action()
-        expect(after).not_to_have_attribute("src", old)
-        return photos.read(download(page, "photo")).rgb
+        while np.array_equal(new := photos.read(download(page, "photo")).rgb, old):
+            expect(after).not_to_have_attribute("src", source)
+            source = after.get_attribute("src")
+            page.wait_for_timeout(300)  # for the button to follow the picture
+        return new
 
     page.get_by_label("Face", exact=True).wait_for()
     edited = shown_after(lambda: page.get_by_label("number input for Sunglasses").fill("1"))
     np.testing.assert_allclose(edited, editor.edit(pair, add="sunglasses"), atol=1)
 
-    page.get_by_label("Face", exact=True).click()
-    edited = shown_after(page.get_by_role("option", name="2 from left").click)
+    def choose():
+        page.get_by_label("Face", exact=True).click()
+        page.get_by_role("option", name="2 from left").click()
+
+    edited = shown_after(choose)
     assert (edited != pair).any(axis=(0, 2)).argmax() > len(collins)
     assert len(trimesh.load(download(page, "mesh"), "glb").geometry) == 1
 

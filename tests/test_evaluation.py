@@ -1,16 +1,14 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import cv2
 import numpy as np
 import pytest
 import tensorflow as tf
-from absl import flags
-from absl.testing import flagsaver
 from skimage import data
 
-import tf_pose3d
-from tf_pose3d import evaluate
 from tf_pose3d.data import pairs
 from tf_pose3d.evaluation import recognisers, report, verification
 from tf_pose3d.evaluation.bench import Bench, Table
@@ -20,17 +18,12 @@ from tf_pose3d.geometry import pose
 
 
 @pytest.fixture
-def measure(tmp_path, monkeypatch, editor):
-    monkeypatch.setattr(tf_pose3d, "load", lambda _: editor)
-
-    def run(*options):
-        with flagsaver.flagsaver():
-            flags.FLAGS(["evaluate", f"--out={tmp_path}/out", *options])
-            evaluate.main()
-        written = json.loads((tmp_path / "out/report.json").read_text())
-        return {table["title"]: table["rows"] for table in written["tables"]}
-
-    return run
+def measure(tmp_path):
+    """Runs the command in a process of its own, since absl's flags are global."""
+    command = [sys.executable, "-m", "tf_pose3d.evaluate", f"--out={tmp_path}/out"]
+    return lambda *options: subprocess.run(
+        [*command, *options], capture_output=True, text=True, check=False
+    )
 
 
 def test_inception_knows_a_cat_and_a_coffee(data_dir):
@@ -95,8 +88,9 @@ def test_a_report_keeps_text_as_text(tmp_path):
 
 
 def test_a_folder_without_data_sets_is_refused(measure, tmp_path):
-    with pytest.raises(tf_pose3d.InputError, match="has no celeba"):
-        measure(f"--data={tmp_path}", "--parts=texture")
+    result = measure(f"--data={tmp_path}", "--parts=texture")
+    assert result.returncode == 1
+    assert result.stderr.endswith("has no celeba\n")
 
 
 def test_every_part_runs_on_a_few_real_faces(measure, tmp_path, data_dir):
@@ -107,7 +101,10 @@ def test_every_part_runs_on_a_few_real_faces(measure, tmp_path, data_dir):
     shutil.copy(data_dir / "celeba/list_attr_celeba.txt", few / "celeba")
     listed = (data_dir / "celeba/list_eval_partition.txt").read_text().splitlines()
     (few / "celeba/list_eval_partition.txt").write_text("\n".join(listed[-40:]))
-    tables = measure(f"--data={few}", "--limit=4")
+    result = measure(f"--data={few}", "--limit=4")
+    assert result.returncode == 0, result.stderr
+    written = json.loads((tmp_path / "out/report.json").read_text())
+    tables = {table["title"]: table["rows"] for table in written["tables"]}
     added = tables["Adding an attribute, below 45 degrees (Tables 2, 3, 6 and 8)"]
     assert [row["faces"] for row in added] == [4] * 5
     assert added[0]["edits found"] == 100

@@ -55,7 +55,9 @@ def test_prnets_map_is_fitted_in_our_layout(tmp_path, data_dir, weights, editor)
     unit = np.linalg.norm(marks[45] - marks[36])
     assert np.median(KDTree(cloud).query(points)[0]) < 0.015 * unit
     (seen,) = editor.faces(photos.read(root / "face.jpg").rgb)
-    assert np.linalg.norm((points[IBUG] - seen.landmarks)[17:, :2], axis=1).mean() < 0.05 * unit
+    # PRNet's own marks are 0.05 from our network's, so the fit cannot be near both.
+    for others, limit in ((marks + 0.5, 0.03), (seen.landmarks, 0.07)):
+        assert np.linalg.norm((points[IBUG] - others)[17:, :2], axis=1).mean() < limit * unit
 
 
 def test_300w_lps_unturned_photo_is_fitted_from_its_marks(tmp_path, data_dir, weights, editor):

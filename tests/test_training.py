@@ -34,10 +34,7 @@ def arrays(path):
 
 
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.stem)
-def test_every_config_takes_a_dry_run(config, capsys, request):
-    # Tracing takes most of the time, and a variant's graph is nearly its parent's.
-    tf.config.run_functions_eagerly("without" in config.stem or "real_a" in config.stem)
-    request.addfinalizer(lambda: tf.config.run_functions_eagerly(False))
+def test_every_config_takes_a_dry_run(config, capsys):
     with flagsaver.flagsaver():
         flags.FLAGS(["train", f"--flagfile={config}", "--dry_run"])
         train.main()

@@ -12,8 +12,8 @@ def write(path, frames, times=None, rotation=0, codec="libx264", sound="aac"):
     with av.open(str(path), "w") as container:
         container.metadata["location"] = "+48.8584+002.2945/"
         stream = container.add_stream(codec, 25, {"crf": "8"})
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = "yuv444p" if codec == "libx264" else "yuv420p"
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+        stream.codec_context.pix_fmt = "yuv444p" if codec == "libx264" else "yuv420p"
         stream.codec_context.time_base = Fraction(1, 1000 if times else 25)
         if rotation:
             stream.set_display_rotation(rotation)

@@ -29,8 +29,9 @@ def add_picture_stream(container: Any, rate: Fraction | int, shape: tuple[int, .
         stream = container.add_stream("libvpx-vp9", rate, {"crf": "24", "b": "0", "cpu-used": "5"})
     else:
         stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})
-    stream.height, stream.width = (side + side % 2 for side in shape[:2])
-    stream.pix_fmt, stream.codec_context.colorspace = "yuv420p", _BT_601
+    codec = stream.codec_context
+    codec.height, codec.width = (side + side % 2 for side in shape[:2])
+    codec.pix_fmt, codec.colorspace = "yuv420p", _BT_601
     return stream
 
 
