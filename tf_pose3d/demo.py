@@ -52,11 +52,9 @@ class Studio:
 
     def choices(self, upload: str | None) -> dict[str, Any]:
         _, faces, _ = self.read(upload)
-        places = np.argsort(np.argsort([face.box[0] for face in faces])) + 1
-        each = [(f"{place} from left", index) for index, place in enumerate(places)]
-        return gr.update(
-            choices=[("All", _ALL), *sorted(each, key=lambda x: places[x[1]])], value=_ALL
-        )
+        order = np.argsort([face.box[0] for face in faces]).tolist()
+        each = [(f"{place} from left", index) for place, index in enumerate(order, 1)]
+        return gr.update(choices=[("All", _ALL), *each], value=_ALL)
 
     def show(
         self, upload: str | None, index: int, background: str, seed: int, *sliders: float

@@ -13,9 +13,8 @@ from tf_pose3d.networks import judge
 
 def write(folder: Path, kind: str, layout: Layout, count: int = 4, label: str = "") -> None:
     random = np.random.default_rng(0)
-    names = (
-        judge.LABELS if kind == "labelled" else dict.fromkeys([*attributes.NAMES, label or "smile"])
-    )
+    own = (label,) if label and label not in attributes.NAMES else ()
+    names = judge.LABELS if kind == "labelled" else attributes.NAMES + own
     manifest = records.Manifest(kind, layout.name, list(names))
     with records.Writer(folder, manifest) as writer:
         for index in range(count):
