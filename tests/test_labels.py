@@ -73,3 +73,17 @@ def test_a_bad_table_is_refused_with_its_cause(tmp_path, text, cause):
 def test_attribute_names_are_understood_as_typed(given_as, code):
     assert attributes.code(given_as, [], 1.0) == code
     assert attributes.code([], given_as, 0.5) == [-0.5 * bit for bit in code]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "smile,file\n1E+00,a.jpg\n0.00,b.jpg\nNA,c.jpg",
+        ",file,note,smile\n0,a.jpg,checked,1\n1,b.jpg,,0\n2,c.jpg,blurry,",
+    ],
+)
+def test_columns_may_be_in_any_order_and_among_notes(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    table = labels.read(tmp_path / "t.csv")
+    assert table.names == ["smile"]
+    assert str(table.rows) == "{'a.jpg': [1.0], 'b.jpg': [0.0], 'c.jpg': [nan]}"
