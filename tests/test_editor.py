@@ -192,7 +192,9 @@ def test_an_array_of_floats_is_refused(editor, collins):
         editor.edit(collins / 255)
 
 
-@pytest.mark.parametrize("name", ["shape", "tc_gan", "smile.remove", "smile.discriminator"])
+@pytest.mark.parametrize(
+    "name", ["shape", "tc_gan", "cover", "smile.remove", "smile.discriminator"]
+)
 def test_a_network_that_yields_nan_is_an_error(tmp_path, collins, name):
     with np.load(store.SHIPPED / f"{name}.npz") as arrays:
         broken = {**arrays, "arr_0": arrays["arr_0"] * np.nan}
@@ -210,3 +212,23 @@ def test_weights_for_another_layout_are_refused(tmp_path, layout):
 
 def test_the_shipped_weights_fit_their_budget():
     assert sum(path.stat().st_size for path in store.SHIPPED.iterdir()) <= 25e6
+
+
+@pytest.mark.parametrize("thing", ["hand", "microphone"])
+def test_what_is_in_front_of_the_mouth_stays_in_front(editor, collins, face, thing):
+    (x, y), covered = face.landmarks[54, :2].astype(int).tolist(), collins.copy()
+    if thing == "microphone":
+        cv2.line(covered, (x, y), (x + 50, y + 90), (30, 30, 34), 16, cv2.LINE_AA)
+        cv2.circle(covered, (x, y), 15, (150, 150, 155), -1, cv2.LINE_AA)
+    else:
+        for step in range(-14, 20, 11):
+            for shade, width in ((0.6, 11), (0.85, 8), (1.0, 5)):
+                skin = np.multiply((225, 180, 155), shade).tolist()
+                ends = (x + step, y - 12), (x + step + 25, y + 80)
+                cv2.line(covered, *ends, skin, width, cv2.LINE_AA)
+    spot, asked = np.s_[y - 6 : y + 10, x - 10 : x + 4], {"add": "lipstick,stubble", "strength": 2}
+    on_thing, on_face = (
+        np.abs(editor.edit(rgb, **asked).astype(int) - rgb)[spot].mean()
+        for rgb in (covered, collins)
+    )
+    assert on_thing < 1 and on_face > 8

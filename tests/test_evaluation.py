@@ -10,11 +10,11 @@ import tensorflow as tf
 from skimage import data
 
 from tf_pose3d.data import pairs
-from tf_pose3d.evaluation import recognisers, report, verification
+from tf_pose3d.evaluation import report, verification
 from tf_pose3d.evaluation.bench import Bench, Table
 from tf_pose3d.evaluation.hassner import Hassner
 from tf_pose3d.evaluation.inception import Inception
-from tf_pose3d.geometry import pose
+from tf_pose3d.geometry import arcface, pose
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_inception_knows_a_cat_and_a_coffee(data_dir):
 
 def test_arcfaces_crop_puts_the_eyes_in_their_place(editor, collins):
     tilted = cv2.warpAffine(collins, cv2.getRotationMatrix2D((128, 128), 20, 0.8), (256, 256))
-    crop = recognisers.arcface_crop(tilted, editor.faces(tilted)[0].landmarks[:, :2])
+    crop = arcface.crop(tilted, editor.faces(tilted)[0].landmarks[:, :2])
     marks = editor.faces(crop)[0].landmarks[:, :2]
     eyes = marks[36:48].reshape(2, 6, 2).mean(axis=1)
     np.testing.assert_allclose(eyes, [(38.8, 52.2), (74, 52)], atol=4)
@@ -45,7 +45,7 @@ def test_arcfaces_crop_puts_the_eyes_in_their_place(editor, collins):
 def test_the_baseline_frontalises(editor, layout, collins):
     turned = editor.edit(collins, yaw=35, background="black")
     front = pose.Pose(tf.constant(60.0), tf.eye(3), tf.constant([100.0, 100, 0]))
-    result = Hassner(layout, front, 200)(turned, editor.pipeline.find(turned)[0])
+    result = Hassner(layout, front, 200)(turned, editor.stages.find(turned)[0])
     assert abs(editor.faces(result)[0].pose[0]) < 8
 
 

@@ -152,7 +152,7 @@ def test_a_spared_region_is_wholly_spared(layout, name, point):
 
 @given(st.floats(0, 0.5), st.floats(0, 2))
 def test_a_smile_never_widens_a_gape_and_its_removal_never_crosses_the_lips(editor, gap, strength):
-    summary = tf.convert_to_tensor(editor.pipeline.editor("smile").findings.motion)
+    summary = tf.convert_to_tensor(editor.stages.traced.editor("smile").findings.motion)
     neutral, goal, opening = summary
     shape = neutral + gap * opening
     smiled, sobered = (

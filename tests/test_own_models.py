@@ -81,7 +81,7 @@ def test_the_papers_generator_adds_only_what_it_was_trained_for(tmp_path, weight
 
 def test_a_2d_baseline_changes_its_square(tmp_path, weights, editor, collins):
     baseline = Baseline(train(tmp_path, weights, network="stargan_2d"))
-    changed = baseline.add(collins, editor.pipeline.find(collins)[0], "bangs") != collins
+    changed = baseline.add(collins, editor.stages.find(collins)[0], "bangs") != collins
     assert changed[60:180, 70:190].mean() > 0.9
     assert not changed[230:].any()
     with pytest.raises(InputError, match="holds no cyclegan_2d"):
@@ -91,9 +91,12 @@ def test_a_2d_baseline_changes_its_square(tmp_path, weights, editor, collins):
 def test_the_papers_completion_and_shape_networks_fit_the_editor(tmp_path, weights, collins):
     for network in ("tc_gan", "shape"):
         run = train(tmp_path / network, weights, network=network, preset="paper")
-        pipeline = tf_pose3d.load(run).pipeline
-        sides = pipeline.completer.output_shape[1], pipeline.find.fitter.network.input_shape[1]
+        stages = tf_pose3d.load(run).stages
+        sides = (
+            stages.traced.completer.output_shape[1],
+            stages.traced.finder.fitter.network.input_shape[1],
+        )
         assert sides == ((256, 128) if network == "tc_gan" else (128, 256))
         points = weights.layout.reference * 60 + 128
-        assert pipeline.texture(collins, points).texture.shape == (256, 256, 3)
-        assert np.isfinite(pipeline.find.follow(collins, points)[0]).all()
+        assert stages.texture(collins, points).texture.shape == (256, 256, 3)
+        assert np.isfinite(stages.follow(collins, points)[0]).all()

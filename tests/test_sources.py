@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from tf_pose3d import photos
-from tf_pose3d.data import beam, celeba, face_records, faces, foreign_shapes, records, sources
+from tf_pose3d import beam, photos
+from tf_pose3d.data import celeba, face_records, faces, foreign_shapes, records, sources
 from tf_pose3d.errors import InputError
 from tf_pose3d.geometry import alignment, landmarks
 from tf_pose3d.geometry.layout import grid_triangles, grid_uv, position_map
@@ -142,7 +142,7 @@ def contents(folder):
 
 def test_a_broken_run_goes_on_from_the_shards_that_still_hold(tmp_path, five, monkeypatch):
     monkeypatch.setattr(records, "SHARD_SIZE", 2)
-    example, asked, broken = five.example, [], ["4.png"]
+    example, asked, broken = five.make, [], ["4.png"]
 
     def watched(name):
         asked.append(name)
@@ -150,7 +150,7 @@ def test_a_broken_run_goes_on_from_the_shards_that_still_hold(tmp_path, five, mo
             raise KeyboardInterrupt
         return example(name)
 
-    monkeypatch.setattr(five, "example", watched)
+    monkeypatch.setattr(five, "make", watched)
     with pytest.raises(KeyboardInterrupt):
         face_records.write(five, tmp_path / "broken")
     with pytest.raises(InputError, match="not a manifest"):
@@ -164,8 +164,8 @@ def test_a_broken_run_goes_on_from_the_shards_that_still_hold(tmp_path, five, mo
 
 def test_beam_writes_the_same_records(tmp_path, five, monkeypatch):
     monkeypatch.setattr(records, "SHARD_SIZE", 2)
-    recipe, options = ("folder", five.root, None, None), ["--runner=FnApiRunner"]
-    face_records.write(five, tmp_path / "beam", lambda _, left: beam.run(recipe, options, left))
+    run = beam.runner("--runner=FnApiRunner", sources.load, "folder", five.root, None, None)
+    face_records.write(five, tmp_path / "beam", run)
     face_records.write(five, tmp_path / "local")
     assert contents(tmp_path / "beam") == contents(tmp_path / "local")
     assert len(list(tf.data.TFRecordDataset(tmp_path / "beam/train-00001.tfrecord"))) == 1

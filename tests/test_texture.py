@@ -7,11 +7,11 @@ from tf_pose3d.evaluation import texture
 from tf_pose3d.geometry import pose, regions, unwrap
 
 
-def scores(pipeline, photo, yaw):
-    points, layout = pipeline.find(photo)[0], pipeline.layout
+def scores(stages, photo, yaw):
+    points, layout = stages.find(photo)[0], stages.layout
     scale = pose.fit(points, layout.reference).scale
     maps = unwrap.unwrap(photo, layout.mesh(points), scale, layout)
-    return texture.completion_scores(pipeline.completer, *maps, points, yaw, layout)[0]
+    return texture.completion_scores(stages.completer, *maps, points, yaw, layout)[0]
 
 
 def test_the_mirror_fill_takes_the_twin_and_else_the_nearest():
@@ -23,11 +23,11 @@ def test_the_mirror_fill_takes_the_twin_and_else_the_nearest():
 @pytest.mark.parametrize(("name", "size"), [("collins", 256), ("hopper", 512)])
 def test_unwrapping_then_rendering_returns_the_visible_face(editor, layout, name, size, request):
     photo = request.getfixturevalue(name)
-    assert texture.round_trip(photo, editor.pipeline.find(photo)[0], layout, size) >= 35
+    assert texture.round_trip(photo, editor.stages.find(photo)[0], layout, size) >= 35
 
 
 def test_completion_keeps_visible_texels(editor, collins):
-    assert scores(editor.pipeline, collins, 60.0)["largest change to a visible texel"] < 1e-6
+    assert scores(editor.stages.traced, collins, 60.0)["largest change to a visible texel"] < 1e-6
 
 
 def test_completion_beats_a_mirror_fill_on_test_faces(editor, data_dir):
@@ -35,7 +35,7 @@ def test_completion_beats_a_mirror_fill_on_test_faces(editor, data_dir):
     names = [name for name, split in celeba.splits(root).items() if split == "test"][:24]
     rgbs = [photos.read(root / name).rgb for name in names]
     frontal = [rgb for rgb in rgbs if abs(editor.faces(rgb)[0].pose[0]) < 15]
-    results = [scores(editor.pipeline, rgb, 60.0) for rgb in frontal]
+    results = [scores(editor.stages.traced, rgb, 60.0) for rgb in frontal]
     assert np.mean([x["TC-GAN's PSNR"] - x["mirror's PSNR"] for x in results]) > 1
 
 

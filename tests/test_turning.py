@@ -39,7 +39,9 @@ def test_the_outline_is_the_skulls_silhouette(angles):
 def test_the_surroundings_never_fold_and_their_rim_holds_still(angles, turn):
     old = posed(angles)
     new = head.turned(old, tf.constant(np.add(angles, turn), tf.float32))
-    xy = surroundings.sources(old, new, tf.zeros(2), (160, 160)).numpy()
+    xy = surroundings.sources(
+        old, new, tf.zeros([2, 2, 2]), tf.zeros(2), tf.constant([160] * 2)
+    ).numpy()
     assert np.linalg.det(np.stack(np.gradient(xy, axis=(1, 0)), axis=-1)).min() > 0
     places = np.stack(np.indices((160, 160))[::-1], axis=-1) + 0.5
     far = np.linalg.norm(places - 80, axis=-1) > surroundings.REACH * 20
@@ -100,3 +102,12 @@ def test_a_sweep_loops_smoothly_and_is_of_bounded_size(editor, collins):
     assert np.shape(frames) == (48, 1080, 771, 4)
     middles = [np.nonzero(frame[..., 3])[1].mean() for frame in frames]
     assert np.abs(np.diff([*middles, middles[0]])).max() < np.ptp(middles) / 6
+
+
+def test_a_slight_turn_paints_nothing_beside_the_ears(editor, hopper):
+    """Hopper stands before a flag. Painting it out would lose its sharp edges."""
+
+    def grain(rgb):
+        return np.abs(np.diff(rgb[170:300, 125:175].astype(float), axis=1)).mean()
+
+    assert grain(editor.edit(hopper, yaw=10)) > 0.65 * grain(hopper)

@@ -84,7 +84,7 @@ def test_frames_without_a_face_pass_through_and_the_next_face_is_found(editor, c
 
 def test_a_still_head_holds_still_and_its_edit_does_not_flicker(editor, collins):
     frames = noisy(collins, 20)
-    tracker = Tracker(editor.pipeline.find, editor.pipeline.find.follow)
+    tracker = Tracker(editor.stages.find, editor.stages.follow)
     points = np.concatenate([tracker(frame) for frame in frames])
     assert np.linalg.norm(np.diff(points[..., :2], axis=0), axis=-1).mean(axis=1).max() < 0.3
     results = np.int32(list(editor.video(frames[:8], add="sunglasses,bangs")))
@@ -94,6 +94,6 @@ def test_a_still_head_holds_still_and_its_edit_does_not_flicker(editor, collins)
 
 
 def test_a_moving_head_is_followed_without_lag(editor, collins):
-    tracker = Tracker(editor.pipeline.find, editor.pipeline.find.follow)
+    tracker = Tracker(editor.stages.find, editor.stages.follow)
     middles = [tracker(np.roll(collins, 3 * i, axis=1))[0, :, 0].mean() for i in range(8)]
     np.testing.assert_allclose(middles - middles[0], 3 * np.arange(8), atol=0.7)

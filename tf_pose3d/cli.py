@@ -83,7 +83,7 @@ def _write_each(
 def _edit(args: argparse.Namespace) -> int:
     from tf_pose3d import animation, videos
 
-    transparent = args.background == "transparent"
+    transparent, crops = args.background == "transparent", args.method == "capg"
 
     def suffix_for(suffix: str) -> str:
         if suffix.lower() in videos.SUFFIXES:
@@ -97,8 +97,8 @@ def _edit(args: argparse.Namespace) -> int:
 
     def write(path: Path, target: Path, _: object) -> None:
         if path.suffix.lower() in videos.SUFFIXES:
-            if transparent or args.sweep:
-                raise InputError("a video cannot be swept or transparent")
+            if transparent or args.sweep or crops:
+                raise InputError("a video cannot be swept, transparent or turned by capg")
             return videos.convert(
                 path, target, lambda x: _editor(args.model).run_video(x, args.asked)
             )
@@ -107,9 +107,9 @@ def _edit(args: argparse.Namespace) -> int:
             frames = _editor(args.model).run_sweep(photo.rgb, args.asked)
             return animation.write(target, frames, photo.colour_profile)
         result = _editor(args.model).run(photo.rgb, args.asked)
-        return photos.write(target, photo.edited(result, args.background))
+        return photos.write(target, photo.edited(result, "" if crops else args.background))
 
-    stills_only = transparent or args.sweep or args.format
+    stills_only = transparent or args.sweep or args.format or crops
     suffixes = photos.SUFFIXES if stills_only else photos.SUFFIXES | videos.SUFFIXES
     return _write_each(args, suffixes, suffix_for, write)
 
@@ -152,6 +152,31 @@ def _inspect(args: argparse.Namespace) -> int:
     return _each(jobs.sources(args.inputs), work)
 
 
+def _augment(args: argparse.Namespace) -> int:
+    try:
+        if args.beam is not None:
+            require("apache_beam", extra="beam")
+        editor = _editor(args.model)
+        from tf_pose3d import augmenting, shards
+
+        recipe, run = (args.root.absolute(), args.out.absolute(), args.asked), shards.locally
+        if args.beam is not None:
+            from tf_pose3d import beam
+
+            run = beam.runner(
+                args.beam, augmenting.load, args.model and args.model.absolute(), *recipe
+            )
+        job = augmenting.Augmenter(editor, *recipe)
+        skipped = augmenting.write(job, run)
+    except (InputError, FloatingPointError, OSError) as error:
+        raise _StartError(error) from error
+    for name, reason in skipped.items():
+        print(f"{args.root / name}: {reason}", file=sys.stderr)
+    print(f"{len(job.names) - len(skipped)} done, {len(skipped)} failed", file=sys.stderr)
+    print(args.out / augmenting.TABLE)
+    return int(bool(skipped))
+
+
 def _demo(args: argparse.Namespace) -> int:
     try:
         require("gradio", extra="demo")
@@ -168,7 +193,13 @@ def main(given: Sequence[str] | None = None) -> int:
     """Returns 0 if all inputs were done, 1 if some failed, and 2 for wrong usage."""
     args = arguments.parse(given)
     try:
-        commands = {"edit": _edit, "inspect": _inspect, "mesh": _mesh, "demo": _demo}
+        commands = {
+            "edit": _edit,
+            "inspect": _inspect,
+            "mesh": _mesh,
+            "augment": _augment,
+            "demo": _demo,
+        }
         return commands[args.command](args)
     except _StartError as error:
         print(f"tf-pose3d: {error}", file=sys.stderr)

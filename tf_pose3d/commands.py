@@ -3,9 +3,11 @@
 import sys
 from collections.abc import Callable
 
-from absl import app, logging
+from absl import app, flags, logging
 
 from tf_pose3d.errors import InputError
+
+MODEL = flags.DEFINE_string("model", None, "A run whose networks replace the shipped ones.")
 
 
 def run(main: Callable[[], None]) -> None:

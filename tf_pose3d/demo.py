@@ -22,6 +22,10 @@ _STAGES = ("Position", "Partial", "Completed", "Edited")
 _ALL = -1
 
 
+def _chosen(index: int) -> slice:
+    return slice(None) if index == _ALL else slice(index, index + 1)
+
+
 def _stages(face: Face, edited: np.ndarray) -> list[np.ndarray]:
     position = face.position_map - face.position_map.min(axis=(0, 1))
     maps = 255 * position / position.max(axis=(0, 1)), face.texture * face.visibility[..., None]
@@ -35,9 +39,10 @@ class Studio:
     def __init__(self, editor: Editor, folder: Path) -> None:
         self.editor, self.folder = editor, folder
         self.read = functools.lru_cache(maxsize=2)(self._read)
+        self.meshed = functools.lru_cache(maxsize=1)(self._meshed)
 
-    def _read(self, upload: str | None) -> tuple[photos.Photo, list[Face], Path]:
-        """Returns a photo, its faces, and a copy in a format that any browser shows."""
+    def _read(self, upload: str | None) -> tuple[photos.Photo, list[Face], np.ndarray, Path]:
+        """Returns a photo, its faces, their points, and a copy in a format that browsers show."""
         try:
             if upload is None:
                 raise InputError("choose a photo first")
@@ -48,10 +53,10 @@ class Studio:
             raise gr.Error(str(error), print_exception=False) from error
         copy = Path(tempfile.mkdtemp(dir=self.folder)) / "before.png"
         photos.write(copy, photo)
-        return photo, faces, copy
+        return photo, faces, self.editor.chosen(photo.rgb, self.editor.make_request()), copy
 
     def choices(self, upload: str | None) -> dict[str, Any]:
-        _, faces, _ = self.read(upload)
+        faces = self.read(upload)[1]
         order = np.argsort([face.box[0] for face in faces]).tolist()
         each = [(f"{place} from left", index) for place, index in enumerate(order, 1)]
         return gr.update(choices=[("All", _ALL), *each], value=_ALL)
@@ -60,18 +65,31 @@ class Studio:
         self, upload: str | None, index: int, background: str, seed: int, *sliders: float
     ) -> list[Any]:
         """Returns before, after, the mesh and the stages. The last three sliders turn the head."""
-        photo, faces, before = self.read(upload)
-        code, turn = list(map(float, sliders[:-3])), sliders[-3:]
-        asked = self.editor.make_request(background=background, seed=seed)
-        asked = dataclasses.replace(asked, code=code, face=None if index == _ALL else index)
-        rgb = self.editor.run(photo.rgb, asked, turn)
-        folder = Path(tempfile.mkdtemp(dir=self.folder))
-        after, mesh = folder / "edited.png", folder / "face.glb"
+        photo, faces, points, before = self.read(upload)
+        code, turn, chosen = tuple(map(float, sliders[:-3])), sliders[-3:], _chosen(index)
+        limits, angles = np.array(list(request.ANGLE_LIMITS.values())), None
+        if any(turn):
+            angles = np.clip([face.pose + turn for face in faces[chosen]], -limits, limits)
+        asked = self._asked(code, seed, background)
+        rgb = self.editor.run_on(photo.rgb, points[chosen], asked, angles)
+        after = Path(tempfile.mkdtemp(dir=self.folder)) / "edited.png"
         photos.write(after, photo.edited(rgb, background))
-        surfaces = self.editor.run_meshes(photo.rgb, asked)
-        meshes.write(meshes.encode(mesh, surfaces))
-        stages = _stages(faces[asked.face or 0], np.asarray(surfaces[0].texture))
+        mesh, stages = self.meshed(upload, index, code, seed)
         return [*map(str, (before, after, mesh, after, mesh)), *stages]
+
+    def _asked(self, code: tuple[float, ...], seed: int, background: str) -> request.Request:
+        asked = self.editor.make_request(background=background, seed=seed)
+        return dataclasses.replace(asked, code=list(code))
+
+    def _meshed(
+        self, upload: str | None, index: int, code: tuple[float, ...], seed: int
+    ) -> tuple[Path, list[np.ndarray]]:
+        (photo, faces, points, _), chosen = self.read(upload), _chosen(index)
+        asked = self._asked(code, seed, "photo")
+        surfaces = [self.editor.mesh_of(photo.rgb, each, asked) for each in points[chosen]]
+        mesh = Path(tempfile.mkdtemp(dir=self.folder)) / "face.glb"
+        meshes.write(meshes.encode(mesh, surfaces))
+        return mesh, _stages(faces[chosen][0], np.asarray(surfaces[0].texture))
 
 
 def _page(studio: Studio) -> gr.Blocks:

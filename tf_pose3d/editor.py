@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,10 @@ import numpy as np
 import tensorflow as tf
 
 from tf_pose3d import attributes, photos, request
+from tf_pose3d.editing import judging
 from tf_pose3d.editing.finding import MAX_FACES, boxes_of
-from tf_pose3d.editing.judging import Judge
 from tf_pose3d.editing.pipeline import Pipeline
+from tf_pose3d.editing.stages import StoredStages
 from tf_pose3d.editing.surface import Surface
 from tf_pose3d.editing.tracking import Tracker
 from tf_pose3d.errors import InputError, NoFaceError
@@ -64,17 +65,17 @@ class Editor:
     """Edits faces in photos. Get one from `tf_pose3d.load`, and keep it: first calls are slow."""
 
     def __init__(self, model: str | Path | None = None) -> None:
-        self._weights = Store(model)
-        self.pipeline = Pipeline(self._weights)
-        self.attributes = self.pipeline.attributes
+        weights = self.weights = Store(model)
+        self.stages = StoredStages(weights)
+        self.pipeline, self.attributes = Pipeline(weights, self.stages), weights.attributes
         self.make_request = functools.partial(request.make, known=self.attributes)
 
-    @functools.cached_property
-    def judge(self) -> Judge:
-        return Judge(self._weights)
+    def judge(self, photo: tf.Tensor, points: tf.Tensor) -> dict[str, float]:
+        return judging.named(self.stages.judge(photo, points))
 
-    def _find(self, photo: tf.Tensor) -> tf.Tensor:
-        found = self.pipeline.find(photo)
+    @_finite()
+    def _find(self, photo: tf.Tensor) -> np.ndarray:
+        found = self.stages.find(photo).numpy()
         if len(found) > MAX_FACES:
             raise InputError(f"more than the limit of {MAX_FACES} faces")
         return found
@@ -84,16 +85,16 @@ class Editor:
         """Returns the faces in a uint8 [H, W, 3] photo, the largest first; none is no error."""
         photo, pipeline, faces = _as_photo(rgb), self.pipeline, []
         for points in self._find(photo):
-            fitted = pipeline.texture(photo, points)
+            fitted = self.stages.texture(photo, points)
             verdicts = self.judge(photo, points)
             face = Face(
                 box=boxes_of(points).numpy(),
-                pose=pipeline.frontal(points, [math.nan] * 3)[1].numpy(),
-                landmarks=points.numpy()[list(landmarks.IBUG_68)],
+                pose=self.stages.frontal(points, [math.nan] * 3)[1].numpy(),
+                landmarks=points[list(landmarks.IBUG_68)],
                 position_map=position_map(pipeline.layout.mesh(points[None]))[0].numpy(),
                 texture=np.round(fitted.texture.numpy() * 255).astype(np.uint8),
                 visibility=upsample(fitted.visibility)[..., 0].numpy(),
-                attributes={name: float(verdicts[name]) for name in attributes.NAMES},
+                attributes={name: verdicts[name] for name in attributes.NAMES},
             )
             faces.append(face)
         return faces
@@ -111,6 +112,7 @@ class Editor:
         face: str | int = "all",
         background: str = "photo",
         seed: int = 0,
+        method: str = "uv",
     ) -> np.ndarray:
         """Returns an edited copy of a uint8 [H, W, 3] photo.
 
@@ -125,12 +127,16 @@ class Editor:
             face: "all", "largest", or a face's place in `faces(rgb)`.
             background: "photo", or the face alone on "black" or "transparent" (a fourth channel).
             seed: Picks a style: another frame, fringe or shade.
+            method: "uv" turns the head in its photo. "capg" has CAPG-GAN turn the largest face, or
+                the one named, and returns its [128, 128, 3] crop.
 
         Raises:
             NoFaceError: The photo has no face, or none at that place.
             InputError: An argument is out of range.
         """
-        asked = self.make_request(add, remove, strength, yaw, pitch, roll, face, background, seed)
+        asked = self.make_request(
+            add, remove, strength, yaw, pitch, roll, face, background, seed, method
+        )
         return self.run(rgb, asked)
 
     def sweep(self, rgb: np.ndarray, **edit: Any) -> list[np.ndarray]:
@@ -141,34 +147,30 @@ class Editor:
         """
         return self.run_sweep(rgb, self.make_request(**edit))
 
-    @_finite()
-    def run(
-        self, rgb: np.ndarray, asked: request.Request, turn: Sequence[float] = (0, 0, 0)
-    ) -> np.ndarray:
-        """`edit`, for a request that is already checked. `turn` adds to each head's angles."""
+    def run(self, rgb: np.ndarray, asked: request.Request) -> np.ndarray:
+        """`edit`, for a request that is already checked."""
         photo = _as_photo(rgb)
-        faces = self._chosen(photo, asked)
-        if not any(turn):
-            return self.run_on(photo, faces, asked)
-        poses = np.array([self.pipeline.frontal(points, asked.angles)[1] for points in faces])
-        limits = np.array(list(request.ANGLE_LIMITS.values()))
-        return next(self._frames(photo, faces, asked, np.clip(poses + turn, -limits, limits)[None]))
+        return self.run_on(photo, self.chosen(photo, asked), asked)
 
-    def run_on(self, photo: tf.Tensor, faces: tf.Tensor, asked: request.Request) -> np.ndarray:
-        """`run`, for [N, 468, 3] faces that are already found."""
-        return next(self._frames(photo, faces, asked, np.tile(asked.angles, (1, len(faces), 1))))
+    @_finite()
+    def run_on(
+        self, photo: tf.Tensor, faces: tf.Tensor, asked: request.Request, angles: Any = None
+    ) -> np.ndarray:
+        """`run`, for [N, 468, 3] faces that are already found, and maybe [N, 3] angles for them."""
+        poses = np.broadcast_to(asked.angles if angles is None else angles, (1, len(faces), 3))
+        return next(self._frames(photo, faces, asked, poses))
 
     @_finite()
     def run_sweep(self, rgb: np.ndarray, asked: request.Request) -> list[np.ndarray]:
         """`sweep`, for a request that is already checked."""
         photo = _as_photo(rgb)
-        faces = self._chosen(photo, asked)
+        faces = self.chosen(photo, asked)
         if (zoom := _SWEEP_SIZE / max(photo.shape)) < 1:
             size = [max(round(side * zoom), 1) for side in photo.shape[1::-1]]
             photo = tf.constant(cv2.resize(np.asarray(rgb), size, interpolation=cv2.INTER_AREA))
             faces *= zoom
         swing = _SWING if asked.background == "photo" else 90
-        yaws = [self.pipeline.frontal(points, asked.angles)[1][0] for points in faces]
+        yaws = [self.stages.frontal(points, asked.angles)[1][0] for points in faces]
         poses = np.tile(asked.angles, (_SWEEP_STEPS + 1, len(faces), 1))
         phase = np.linspace(0, np.pi, _SWEEP_STEPS + 1)[:, None]
         poses[..., 0] = np.clip(yaws, swing - 90, 90 - swing) - swing * np.cos(phase)
@@ -180,15 +182,16 @@ class Editor:
         """Returns each face as an upright textured mesh. It takes `edit`'s attribute keywords."""
         return self.run_meshes(rgb, self.make_request(**edit))
 
-    @_finite()
     def run_meshes(self, rgb: np.ndarray, asked: request.Request) -> list[Surface]:
         """`meshes`, for a request that is already checked."""
-        photo, surfaces = _as_photo(rgb), []
-        for points in self._chosen(photo, asked):
-            face = self.pipeline.texture(photo, points)
-            edit = self.pipeline.change(face, asked.code, tf.zeros(3), asked.seed)
-            surfaces.append(Surface(*map(np.asarray, self.pipeline.textured(photo, face, edit))))
-        return surfaces
+        photo = _as_photo(rgb)
+        return [self.mesh_of(photo, points, asked) for points in self.chosen(photo, asked)]
+
+    @_finite()
+    def mesh_of(self, photo: tf.Tensor, points: tf.Tensor, asked: request.Request) -> Surface:
+        face = self.stages.texture(photo, points)
+        edit = self.pipeline.change(face, asked.code, tf.zeros(3), asked.seed)
+        return Surface(*map(np.array, self.stages.textured(photo, face, edit)))
 
     def video(self, frames: Iterable[np.ndarray], **edit: Any) -> Iterator[np.ndarray]:
         """Edits uint8 [H, W, 3] frames one by one, with `edit`'s keywords, following each face.
@@ -201,14 +204,16 @@ class Editor:
         self, frames: Iterable[np.ndarray], asked: request.Request
     ) -> Iterator[np.ndarray]:
         """`video`, for a request that is already checked."""
-        tracker, edited = Tracker(self._find, self.pipeline.find.follow), False
+        if asked.method == "capg":
+            raise InputError("a video cannot be turned by capg")
+        tracker, edited = Tracker(self._find, self.stages.follow), False
         for rgb in frames:
             with _finite():
                 photo = _as_photo(rgb)
                 faces = tracker(photo)
                 faces = faces if asked.face is None else faces[asked.face : asked.face + 1]
                 if len(faces):
-                    result, edited = self.run_on(photo, tf.constant(faces), asked), True
+                    result, edited = self.run_on(photo, faces, asked), True
                 elif asked.background == "photo":
                     result = rgb
                 else:
@@ -219,7 +224,8 @@ class Editor:
         if not edited:
             raise NoFaceError("no face found")
 
-    def _chosen(self, photo: tf.Tensor, asked: request.Request) -> tf.Tensor:
+    def chosen(self, photo: tf.Tensor, asked: request.Request) -> np.ndarray:
+        """Returns the [N, 468, 3] points of the faces that a request is for."""
         faces = self._find(photo)
         if not len(faces):
             raise NoFaceError("no face found")
@@ -232,11 +238,17 @@ class Editor:
     def _frames(
         self, photo: tf.Tensor, faces: tf.Tensor, asked: request.Request, poses: np.ndarray
     ) -> Iterator[np.ndarray]:
-        angles, cut_out = tf.constant(poses, tf.float32), asked.background != "photo"
+        angles, cut_out = poses.astype(np.float32), asked.background != "photo"
+        if asked.method == "capg":
+            if any(asked.code):
+                unturned = dataclasses.replace(asked, method="uv", angles=[math.nan] * 3)
+                photo = self.run_on(photo, faces[:1], unturned)
+            yield from (self.stages.rotated(photo, faces[0], each[0]).numpy() for each in angles)
+            return
         prepared = self.pipeline.prepare(photo, faces, cut_out or not np.isnan(poses).all())
         for each in angles:
             frame = self.pipeline.draw(photo, *prepared, asked.code, each, asked.seed, cut_out)
             if asked.background == "transparent":
                 yield cv2.cvtColor(frame.numpy(), cv2.COLOR_mRGBA2RGBA)
             else:
-                yield np.ascontiguousarray(frame.numpy()[..., :3])
+                yield np.array(np.asarray(frame)[..., :3])

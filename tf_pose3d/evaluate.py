@@ -22,6 +22,7 @@ _PARTS = {
     "attributes": ("attribute_scores", ("celeba",)),
     "frontalising": ("frontalising", ("lfw",)),
     "verification": ("verification", ("lfw", "cfp", "ijba")),
+    "rotation": ("rotation", ("london", "cfp")),
 }
 
 DATA = flags.DEFINE_string("data", None, "The folder that holds the data sets.", required=True)
@@ -29,7 +30,6 @@ OUT = flags.DEFINE_string("out", None, "The folder to write the report to.", req
 PARTS = flags.DEFINE_list("parts", list(_PARTS), "What to measure.")
 SPLIT = flags.DEFINE_enum("split", "test", ["validation", "test"], "Tune on validation only.")
 LIMIT = flags.DEFINE_integer("limit", 10000, "The most faces for an edit's figure.", lower_bound=4)
-MODEL = flags.DEFINE_string("model", None, "A run whose networks replace the shipped ones.")
 BASELINE = flags.DEFINE_string("baseline", None, "A 2D baseline's run, to add the attributes.")
 RECOGNISER = flags.DEFINE_string("recogniser", None, "An ArcFace .onnx or a dlib .dat file.")
 INCEPTION = flags.DEFINE_string(
@@ -46,7 +46,7 @@ def _why_not(part: str) -> str | None:
         return f"{DATA.value} has no {' or '.join(sets)}"
     if part in ("frontalising", "verification") and SPLIT.value != "test":
         return "its data sets are for testing only"
-    if part == "verification" and not RECOGNISER.value:
+    if part in ("verification", "rotation") and not RECOGNISER.value:
         return "it needs --recogniser"
     return None
 
@@ -64,7 +64,7 @@ def main() -> None:
     from tf_pose3d.evaluation.bench import Bench, Table  # noqa: PLC0415
 
     bench = Bench(
-        tf_pose3d.load(MODEL.value),
+        tf_pose3d.load(commands.MODEL.value),
         Path(DATA.value),
         SPLIT.value,
         LIMIT.value,
@@ -74,7 +74,7 @@ def main() -> None:
         baseline.Baseline(Path(BASELINE.value)) if BASELINE.value else None,
     )
     about = {
-        "weights": MODEL.value or "shipped",
+        "weights": commands.MODEL.value or "shipped",
         "baseline": BASELINE.value,
         "split": SPLIT.value,
         "limit": LIMIT.value,

@@ -13,6 +13,7 @@ from absl import flags
 from tf_pose3d import attributes, commands
 from tf_pose3d.editing.compositing import Fitted
 from tf_pose3d.editing.pipeline import Pipeline
+from tf_pose3d.editing.stages import Stages
 from tf_pose3d.errors import InputError
 from tf_pose3d.geometry import landmarks, pose, render
 from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE, position_map, upsample
@@ -37,15 +38,16 @@ def _checked(values: tf.Tensor, limits: list[float], name: str) -> tf.Tensor:
 
 
 def signatures(pipeline: Pipeline) -> dict[str, tf.types.experimental.ConcreteFunction]:
+    stages = pipeline.stages
     layout, strengths = pipeline.layout, [attributes.MAX_STRENGTH] * len(pipeline.attributes)
     specs = {**_SPECS, "attributes": ([len(strengths)], tf.float32)}
     for name in pipeline.attributes:
-        pipeline.editor(name)  # Weights cannot be loaded while a graph is traced.
+        stages.attribute(name)  # Weights cannot be loaded while a graph is traced.
 
     def edit(image: tf.Tensor, code: tf.Tensor, angles: tf.Tensor) -> Outputs:
         code = _checked(code, strengths, "attributes")
         angles = _checked(angles, list(ANGLE_LIMITS.values()), "pose")
-        faces = pipeline.find(image)
+        faces = stages.find(image)
         each = tf.tile(angles[None], [len(faces), 1])
 
         def edited(turned: bool) -> tf.Tensor:
@@ -58,7 +60,7 @@ def signatures(pipeline: Pipeline) -> dict[str, tf.types.experimental.ConcreteFu
         return {"image": result, "faces": tf.shape(faces)[0]}
 
     def shape(image: tf.Tensor) -> Outputs:
-        faces = pipeline.find(image)
+        faces = stages.find(image)
         return {
             "points": faces,
             "landmarks": tf.gather(faces, landmarks.IBUG_68, axis=1),
@@ -67,11 +69,12 @@ def signatures(pipeline: Pipeline) -> dict[str, tf.types.experimental.ConcreteFu
         }
 
     def complete(image: tf.Tensor, points: tf.Tensor) -> Outputs:
-        face = pipeline.texture(image, points)
+        face = stages.texture(image, points)
         return {"texture": face.texture, "visibility": upsample(face.visibility)[..., 0]}
 
     def edit_uv(texture: tf.Tensor, points: tf.Tensor, code: tf.Tensor) -> Outputs:
-        face = Fitted(points, tf.ones([GRID_SIZE, GRID_SIZE, 1]), texture)
+        everywhere = tf.ones([GRID_SIZE, GRID_SIZE, 1])
+        face = Fitted(points, everywhere, texture, everywhere)
         code = _checked(code, strengths, "attributes")
         change = pipeline.change(face, code, tf.fill([3], float("nan")), 0)
         return {"texture": change.apply(texture)}
@@ -101,7 +104,7 @@ def write(weights: Store, folder: Path) -> None:
     """Writes the folder whole or not at all. It must not hold anything yet."""
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder}: is not empty; choose another folder")
-    pipeline, root = Pipeline(weights), tf.Module()
+    pipeline, root = Pipeline(weights, Stages(weights)), tf.Module()
     functions = signatures(pipeline)
     root.weights = list({id(v): v for f in functions.values() for v in f.variables}.values())
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -112,11 +115,10 @@ def write(weights: Store, folder: Path) -> None:
 
 
 def main() -> None:
-    write(Store(flags.FLAGS.model), Path(flags.FLAGS.out))
+    write(Store(commands.MODEL.value), Path(flags.FLAGS.out))
     print(flags.FLAGS.out)
 
 
 if __name__ == "__main__":
     flags.DEFINE_string("out", None, "The folder to write.", required=True)
-    flags.DEFINE_string("model", None, "A run whose networks replace the shipped ones.")
     commands.run(main)

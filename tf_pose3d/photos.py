@@ -3,7 +3,7 @@
 import dataclasses
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pillow_heif
@@ -85,7 +85,7 @@ def read(path: Path) -> Photo:
     if image.has_transparency_data:
         pixels = np.asarray(image.convert("RGBA"))
         return Photo(pixels[..., :3], pixels[..., 3], profile)
-    return Photo(np.asarray(image.convert("RGB")), None, profile)
+    return Photo(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), None, profile)
 
 
 def holds_alpha(suffix: str) -> bool:
@@ -100,11 +100,15 @@ def marks(colour_profile: bytes | None) -> dict[str, Any]:
     return {"icc_profile": colour_profile, "xmp": _XMP, "pnginfo": text, "tiffinfo": tiff}
 
 
+def encode(file: Path | BinaryIO, photo: Photo, suffix: str = ".jpg") -> None:
+    image = Image.fromarray(photo.rgb)
+    if photo.alpha is not None and holds_alpha(suffix):
+        image.putalpha(Image.fromarray(photo.alpha))
+    kind = Image.registered_extensions()[suffix.lower()]
+    image.save(file, kind, **marks(photo.colour_profile), **_QUALITY.get(kind, {}))
+
+
 def write(path: Path, photo: Photo) -> None:
     """Encodes a photo, whole or not at all, in the format that its suffix names."""
-    image = Image.fromarray(photo.rgb)
-    if photo.alpha is not None and holds_alpha(path.suffix):
-        image.putalpha(Image.fromarray(photo.alpha))
-    kind = Image.registered_extensions()[path.suffix.lower()]
     with files.atomic(path) as partial:
-        image.save(partial, kind, **marks(photo.colour_profile), **_QUALITY.get(kind, {}))
+        encode(partial, photo, path.suffix)

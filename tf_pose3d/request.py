@@ -1,14 +1,18 @@
 """What a user asks of an edit, checked before any network is loaded."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from tf_pose3d import attributes
 from tf_pose3d.errors import InputError
 
+METHODS = ("uv", "capg")
 BACKGROUNDS = ("photo", "black", "transparent")
 ANGLE_LIMITS = {"yaw": 90, "pitch": 90, "roll": 180}
+_SIZES = 32, 1024
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,6 +22,15 @@ class Request:
     face: int | None  # None for all
     background: str
     seed: int
+    method: str
+
+
+class Augmentation(NamedTuple):
+    yaws: tuple[float, ...]
+    attributes: tuple[str, ...]  # Each is added on its own, beside the plain face.
+    size: int
+    seed: int
+    records: bool
 
 
 def make(
@@ -30,6 +43,7 @@ def make(
     face: str | int = "all",
     background: str = "photo",
     seed: int = 0,
+    method: str = "uv",
     known: Sequence[str] = attributes.NAMES,
 ) -> Request:
     """Returns the request, or raises InputError for the first value that is out of range."""
@@ -43,10 +57,28 @@ def make(
         raise InputError(f"face must be all, largest or a number from 0, not {face!r}")
     if not 0 <= seed < 2**31:
         raise InputError(f"seed must be from 0 to {2**31 - 1}, not {seed}")
+    if method not in METHODS:
+        raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
+    if method == "capg" and (roll is not None or background != "photo"):
+        raise InputError("capg draws an upright crop, so it takes no roll and no background")
     return Request(
         attributes.code(add, remove, float(strength), known),
         [math.nan if angle is None else float(angle) for angle in angles],
         None if face == "all" else 0 if face == "largest" else int(face),
         background,
         seed,
+        method,
     )
+
+
+def augmentation(
+    yaws: Sequence[float], names: str, size: int, seed: int, records: bool, known: Sequence[str]
+) -> Augmentation:
+    """Returns what `augment` is asked for, or raises InputError like `make`."""
+    for yaw in yaws:
+        make(yaw=yaw, seed=seed)
+    if not _SIZES[0] <= size <= _SIZES[1]:
+        raise InputError(f"size must be from {_SIZES[0]} to {_SIZES[1]} pixels, not {size}")
+    added = itertools.compress(known, attributes.code(names, (), 1.0, known))
+    distinct = dict.fromkeys(round(yaw, 2) for yaw in yaws)
+    return Augmentation(tuple(distinct), tuple(added), size, seed, records)

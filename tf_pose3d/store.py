@@ -8,7 +8,9 @@ generator's header may also describe its attributes.
 import contextlib
 import dataclasses
 import functools
+import hashlib
 import json
+import os
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -25,6 +27,7 @@ from tf_pose3d.geometry.layout import Layout
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "weights"
 LAYOUT = "layout"
+_FOR_ANY_LAYOUT = ("capg", "cover", "embedder", "judge")  # They see photos, and give no points.
 
 
 def save(
@@ -54,6 +57,14 @@ class Store:
                 return path
         raise InputError(f"no {name}.npz in {' or '.join(map(str, self.folders))}")
 
+    @functools.cached_property
+    def digest(self) -> str:
+        """A fingerprint of every weight file."""
+        digest = hashlib.sha256()
+        for path in (path for folder in self.folders for path in sorted(folder.glob("*.npz"))):
+            digest.update(os.fsencode(path.name) + path.read_bytes())
+        return digest.hexdigest()
+
     def has(self, name: str) -> bool:
         return any((folder / f"{name}.npz").is_file() for folder in self.folders)
 
@@ -71,7 +82,7 @@ class Store:
             path, header = self.path(name), json.loads(str(arrays["header"]))
         if header["format_version"] != FORMAT_VERSION:
             raise InputError(f"{path}: format {header['format_version']} needs a newer tf-pose3d")
-        if header["layout"] != self.layout.name:
+        if header["layout"] != self.layout.name and name not in _FOR_ANY_LAYOUT:
             raise InputError(f"{path}: for UV layout {header['layout']}, not {self.layout.name}")
         return header
 

@@ -19,7 +19,6 @@ from tf_pose3d.training.settings import Settings
 
 RECORDS = flags.DEFINE_string("records", None, "A folder of records.")
 RUN_DIR = flags.DEFINE_string("run_dir", None, "Where weights, checkpoints and logs go.")
-MODEL = flags.DEFINE_string("model", None, "A run whose networks replace the shipped ones.")
 DRY_RUN = flags.DEFINE_bool("dry_run", False, "Take one tiny step on made-up data; keep nothing.")
 
 _DEFINE: dict[type, Callable[..., flags.FlagHolder]] = {
@@ -37,7 +36,7 @@ SETTINGS = [
 def main() -> None:
     settings = Settings(**{flag.name: flag.value for flag in SETTINGS})
     spread = devices.strategy()  # Workers must meet before TensorFlow does anything else.
-    weights = Store(MODEL.value)
+    weights = Store(commands.MODEL.value)
     if DRY_RUN.value:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)

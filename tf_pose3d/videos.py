@@ -37,7 +37,8 @@ def add_picture_stream(container: Any, rate: Fraction | int, shape: tuple[int, .
 
 def frame_of(rgb: np.ndarray) -> av.VideoFrame:
     padding = [(0, side % 2) for side in rgb.shape[:2]]
-    return av.VideoFrame.from_ndarray(np.pad(rgb, [*padding, (0, 0)], "edge"), "rgb24")
+    even = np.pad(rgb, [*padding, (0, 0)], "edge") if any(map(any, padding)) else rgb
+    return av.VideoFrame.from_ndarray(even, "rgb24")
 
 
 def _upright(frame: av.VideoFrame) -> np.ndarray:

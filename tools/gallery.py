@@ -13,13 +13,12 @@ import tf_pose3d
 from tf_pose3d import commands, photos
 
 OUT = flags.DEFINE_string("out", None, "The picture to write.", required=True)
-MODEL = flags.DEFINE_string("model", None, "A run whose networks replace the shipped ones.")
 
 TILE, CAPTION = 200, 24
 
 
 def main() -> None:
-    editor = tf_pose3d.load(MODEL.value)
+    editor = tf_pose3d.load(commands.MODEL.value)
     collins = data.astronaut()[:260, 95:355]
     hopper = photos.read(Path(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))).rgb
     hopper = hopper[10:410, 60:460]

@@ -15,7 +15,6 @@ CELEBA = flags.DEFINE_string("celeba", None, "CelebA's folder.", required=True)
 SHAPES = flags.DEFINE_string("shapes", None, "The shape network's records.", required=True)
 FACES = flags.DEFINE_string("faces", None, "CelebA's face records, for dark lenses.", required=True)
 OUT = flags.DEFINE_string("out", None, "The folder to write.", required=True)
-MODEL = flags.DEFINE_string("model", None, "A folder with another layout.npz than the shipped.")
 
 
 def dark_lenses(faces: records.Records, split: str) -> dict[bytes, float]:
@@ -27,7 +26,7 @@ def dark_lenses(faces: records.Records, split: str) -> dict[bytes, float]:
 
 def main() -> None:
     layout, table = (
-        Store(MODEL.value).layout.name,
+        Store(commands.MODEL.value).layout.name,
         labels.read(celeba.label_file(Path(CELEBA.value))),
     )
     shapes = records.Records(Path(SHAPES.value), "shapes", layout)

@@ -6,37 +6,31 @@ python tools/make_records.py --dataset=folder --source=DIR [--labels=TABLE] --ou
 After an interruption, the same command goes on from the finished shards.
 """
 
-import shlex
 from pathlib import Path
 
 from absl import flags
 
-from tf_pose3d import commands
+from tf_pose3d import commands, shards
 from tf_pose3d.data import face_records, records, sources
 from tf_pose3d.errors import require
-from tf_pose3d.store import Store
 
 DATASET = flags.DEFINE_enum("dataset", "folder", list(sources.DATASETS), "The source's layout.")
 SOURCE = flags.DEFINE_string("source", None, "The data set's folder.", required=True)
 LABELS = flags.DEFINE_string("labels", None, "A table of file names and their attributes.")
 OUT = flags.DEFINE_string("out", None, "The folder to write.", required=True)
-MODEL = flags.DEFINE_string("model", None, "A run whose shape network replaces the shipped one.")
 BEAM = flags.DEFINE_string("beam", None, "Run on Apache Beam with these, its own, flags.")
 
 
 def main() -> None:
     root, out = Path(SOURCE.value).absolute(), Path(OUT.value).absolute()
-    table, model = (Path(x.value).absolute() if x.value else None for x in (LABELS, MODEL))
+    table, model = (Path(x.value).absolute() if x.value else None for x in (LABELS, commands.MODEL))
+    recipe, run = (DATASET.value, root, table, model), shards.locally
     if BEAM.value is not None:
         require("apache_beam", extra="beam")
-    source = sources.DATASETS[DATASET.value](root, table, Store(model))
-    if BEAM.value is None:
-        manifest = face_records.write(source, out)
-    else:
-        from tf_pose3d.data import beam  # noqa: PLC0415
+        from tf_pose3d import beam  # noqa: PLC0415
 
-        recipe, options = (DATASET.value, root, table, model), shlex.split(BEAM.value)
-        manifest = face_records.write(source, out, lambda _, left: beam.run(recipe, options, left))
+        run = beam.runner(BEAM.value, sources.load, *recipe)
+    manifest = face_records.write(sources.load(*recipe), out, run)
     counts = ", ".join(f"{count} {split}" for split, count in manifest.counts.items())
     print(f"{OUT.value}: {counts}; {len(manifest.skipped)} skipped, listed in {records.MANIFEST}")
 

@@ -15,9 +15,9 @@ from absl import flags
 from tqdm import tqdm
 
 from tf_pose3d import commands, photos
-from tf_pose3d.data import celeba, cfp, records
+from tf_pose3d.data import celeba, cfp, crops, records
 from tf_pose3d.editing.attribute_edit import Edit
-from tf_pose3d.editing.pipeline import Pipeline
+from tf_pose3d.editing.stages import Stages
 from tf_pose3d.errors import InputError
 from tf_pose3d.geometry import head, landmarks, pose
 from tf_pose3d.geometry.layout import Layout
@@ -27,30 +27,28 @@ CELEBA = flags.DEFINE_string("celeba", None, "CelebA's folder.", required=True)
 LABELS = flags.DEFINE_string("labels", None, "What label_shapes.py wrote for it.", required=True)
 CFP = flags.DEFINE_string("cfp", None, "CFP's folder.", required=True)
 OUT = flags.DEFINE_string("out", None, "The folder to write.", required=True)
-MODEL = flags.DEFINE_string("model", None, "A run whose networks replace the shipped ones.")
 TURNED = flags.DEFINE_float("turned", 0.3, "The share of near-frontal photos to turn.", 0, 1)
 
 TEACHER_YAW_LIMIT = 45
 TEACHER_DOUBT_LIMIT = 0.06  # eye distances between its points for a photo and for the mirror image
 TURNABLE_YAW = (4, 32)  # Such a photo shows the cheek that the turn brings forward.
-EYE_DISTANCE = 60  # in pixels, as in CelebA
 PAD = 24
 
 _TURN_INPUTS = tf.TensorSpec([], "string"), *map(tf.TensorSpec, ([landmarks.POINTS, 3], [2, 3]))
 
 
-def turner(pipeline: Pipeline) -> Callable[..., tuple[tf.Tensor, tf.Tensor]]:
+def turner(stages: Stages) -> Callable[..., tuple[tf.Tensor, tf.Tensor]]:
     """Returns a function from a JPEG, its points and [P, 3] angles to turned JPEGs and points."""
 
     @tf.function(input_signature=_TURN_INPUTS)
     def turn(file: tf.Tensor, points: tf.Tensor, poses: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         photo = tf.pad(tf.io.decode_jpeg(file, 3), [[0, 0], [PAD, PAD], [0, 0]], "REFLECT")
         points += (PAD, 0, 0)
-        found = pipeline.study(photo, pipeline.texture(photo, points))
-        old, files, shapes = pose.fit(points, pipeline.layout.reference), [], []
+        found = stages.study(photo, stages.texture(photo, points))
+        old, files, shapes = pose.fit(points, stages.layout.reference), [], []
         for angles in tf.unstack(poses):
-            canvas = pipeline.lay(photo, pipeline.behind(photo, found, angles))
-            canvas = pipeline.lay(canvas, pipeline.turned(photo, found, Edit.none(), angles, False))
+            canvas = stages.lay(photo, stages.behind(photo, found, angles))
+            canvas = stages.lay(canvas, stages.turned(photo, found, Edit.none(), angles, False))
             files.append(tf.io.encode_jpeg(canvas, quality=92))
             shapes.append(head.turned(old, angles).apply(old.undo(points)))
         return tf.stack(files), tf.stack(shapes)
@@ -85,7 +83,7 @@ def celeba_examples(split: str, weights: Store) -> Iterator[dict[str, records.Va
 
     if not TURNED.value:
         return
-    turn, random = turner(Pipeline(weights)), np.random.default_rng(0)
+    turn, random = turner(Stages(weights)), np.random.default_rng(0)
     turnable = np.flatnonzero(usable & (abs(yaw) > TURNABLE_YAW[0]) & (abs(yaw) < TURNABLE_YAW[1]))
     for i in tqdm(random.permutation(turnable)[: round(len(turnable) * TURNED.value)], split):
         file, shape = (root / names[i]).read_bytes(), (points[i] + mirrored[i]) / 2
@@ -97,18 +95,18 @@ def celeba_examples(split: str, weights: Store) -> Iterator[dict[str, records.Va
 def cfp_examples(split: str, layout: Layout) -> Iterator[dict[str, records.Value]]:
     for path, marks in tqdm(list(cfp.profiles(Path(CFP.value), split)), f"{split}, profile"):
         points = cfp.shape_of(marks, layout)
-        zoom = EYE_DISTANCE / float(pose.fit(points, layout.reference).scale)
+        zoom = crops.EYE_DISTANCE / float(pose.fit(points, layout.reference).scale)
         photo = cv2.resize(photos.read(path).rgb, None, None, zoom, zoom, cv2.INTER_AREA)
         yield {
             "group": "profile",
             "name": path.relative_to(CFP.value).as_posix(),
-            "photo": tf.io.encode_jpeg(photo).numpy(),
+            "photo": crops.encode(photo),
             "points": points * zoom,
         }
 
 
 def main() -> None:
-    weights = Store(MODEL.value)
+    weights = Store(commands.MODEL.value)
     layout = weights.layout
     with records.Writer(Path(OUT.value), records.Manifest("shapes", layout.name)) as writer:
         for split in ("validation", "train"):

@@ -30,6 +30,11 @@ def _listed(root: Path, folder: str, stem: str) -> Path:
     return next(filter(Path.is_file, paths), paths[0])
 
 
+def _rows(path: Path) -> list[list[str]]:
+    rows = [re.findall(r"[\w.-]+", line) for line in path.read_text("utf-8-sig").splitlines()]
+    return [row for row in rows if row and row[0].casefold() != "image_id"]
+
+
 def label_file(root: Path) -> Path:
     return _listed(root, "Anno", "list_attr_celeba")
 
@@ -40,11 +45,14 @@ def splits(root: Path) -> dict[str, str]:
     photos = next((place for place in places if (root / place).is_dir()), PHOTOS)
     path = _listed(root, "Eval", "list_eval_partition")
     try:
-        rows = [re.findall(r"[\w.-]+", line) for line in path.read_text("utf-8-sig").splitlines()]
-        rows = [row for row in rows if row and row[0].casefold() != "image_id"]
-        return {f"{photos}/{name}": _SPLITS[int(split)] for name, split in rows}
+        return {f"{photos}/{name}": _SPLITS[int(split)] for name, split in _rows(path)}
     except (OSError, ValueError, IndexError) as error:
         raise InputError(f"{path}: not CelebA's list of splits ({error})") from error
+
+
+def identities(root: Path) -> dict[str, str]:
+    """Returns the person in each photo, by the photo's file name."""
+    return {row[0]: row[-1] for row in _rows(_listed(root, "Anno", "identity_CelebA"))}
 
 
 def clear_cases(

@@ -6,7 +6,12 @@ import numpy as np
 from tf_pose3d.errors import InputError
 from tf_pose3d.geometry.layout import FLIP_X
 
-_RELIT = 0.5
+EYE_DISTANCE = 60  # in pixels, in records of photos, as in CelebA
+_RELIT = 0.3
+
+
+def encode(rgb: np.ndarray) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
 def decode(file: bytes, mode: int = cv2.IMREAD_COLOR_RGB) -> np.ndarray:
@@ -21,6 +26,11 @@ def axes(radius: float, tilt: float, flip: bool) -> np.ndarray:
     cos, sin = np.cos(tilt), np.sin(tilt)
     into = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) / radius
     return into * FLIP_X[:, None] if flip else into
+
+
+def placed(points: np.ndarray, centre: np.ndarray, into: np.ndarray) -> np.ndarray:
+    """Moves a photo's [N, 3] points into a crop, with their mean depth at 0."""
+    return ((points - (*centre, points[:, 2].mean())) @ into.T).astype(np.float32)
 
 
 def cut(
@@ -39,9 +49,9 @@ def cut(
 def vary(crop: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Changes a uint8 crop's sharpness, light and colour."""
     sharpness = random.random()
-    if sharpness < 0.12:
+    if sharpness < 0.06:
         crop = cv2.GaussianBlur(crop, (0, 0), random.uniform(0.6, 2.0))
-    elif sharpness < 0.45:
+    elif sharpness < 0.25:
         amount = random.uniform(0.3, 1.2)
         crop = cv2.addWeighted(crop, 1 + amount, cv2.blur(crop, (3, 3)), -amount, 0)
     if random.random() > _RELIT:

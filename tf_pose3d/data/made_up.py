@@ -27,6 +27,8 @@ def write(folder: Path, kind: str, layout: Layout, count: int = 4, label: str = 
                 "photo": picture,
                 "matte": picture,
                 "group": "photo",
+                "person": str(index // 2),
+                "sitting": str(index // 2),
                 "texture": picture,
                 "visibility": cv2.imencode(".png", visibility)[1].tobytes(),
                 "points": shape * 60 + MAP_SIZE / 2,

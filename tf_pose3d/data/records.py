@@ -51,6 +51,7 @@ class Manifest:
             "shapes": {"photo": _BYTES, "group": _BYTES},
             "mattes": {"photo": _BYTES, "matte": _BYTES},
             "labelled": {"photo": _BYTES, "group": _BYTES, **labels},
+            "people": {"photo": _BYTES, "group": _BYTES, "person": _BYTES, "sitting": _BYTES},
             "faces": {"texture": _BYTES, "visibility": _BYTES, "angles": angles, **labels},
         }
         return {"name": _BYTES, "points": _POINTS, **kinds[self.kind]}

@@ -18,8 +18,8 @@ GROUPS = {
     b"profile": (0.04, 0.5),
 }
 _NOT_A_FACE = 0.04
-_FIRST_PASS = 0.17  # the share of crops as loose as a detector's box
-_DISGUISED = 0.15
+_FIRST_PASS = 0.12  # the share of crops as loose as a detector's box
+_DISGUISED = 0.1
 
 
 class ShapeBatches:
@@ -75,10 +75,10 @@ class ShapeBatches:
             offset, zoom = random.normal(0, 0.025, 2), np.exp(random.normal(0, 0.03))
             turn = random.normal(0, 0.05)
         centre, flip = (x, y) + offset * radius, random.random() < self._flips[index]
-        into, points = crops.axes(radius * zoom, tilt + turn, flip), self._points[index]
-        points = (points - (*centre, points[:, 2].mean())) @ into.T
+        into = crops.axes(radius * zoom, tilt + turn, flip)
+        points = crops.placed(self._points[index], centre, into)
         crop = crops.cut(crops.decode(self._photos[index]), centre, into, self._side)
-        return crop, (points[self._mirror] if flip else points).astype(np.float32)
+        return crop, points[self._mirror] if flip else points
 
 
 def _vary(

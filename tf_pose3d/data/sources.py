@@ -2,27 +2,26 @@
 
 import math
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
 import tensorflow as tf
 
-from tf_pose3d import attributes, photos
+from tf_pose3d import attributes, photos, shards
 from tf_pose3d.data import bu4dfe, celeba, foreign_shapes, labels, london, records
-from tf_pose3d.editing.finding import PHOTO, Finder
+from tf_pose3d.editing.finding import PHOTO, POINTS, Finder
 from tf_pose3d.errors import InputError, NoFaceError
-from tf_pose3d.geometry import landmarks, pose, sampling, unwrap
+from tf_pose3d.geometry import pose, sampling, unwrap
 from tf_pose3d.geometry.crop import Crop
 from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE, position_map
 from tf_pose3d.store import Store
 
-Example = dict[str, records.Value]
 _JPEG = (
     *(cv2.IMWRITE_JPEG_QUALITY, 95),
     *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
 )
-_POINTS = tf.TensorSpec([landmarks.POINTS, 3])
 _MAPS = tf.TensorSpec([MAP_SIZE, MAP_SIZE, 3]), tf.TensorSpec([GRID_SIZE, GRID_SIZE, 1])
 
 
@@ -48,8 +47,8 @@ class Folder:
         row = tf.TensorSpec([len(self.table.names)])
         # Traced here, since the threads that call them would each trace their own.
         self._locate = tf.function(self.locate).get_concrete_function(PHOTO)
-        self._unwrap = tf.function(self.unwrap).get_concrete_function(PHOTO, _POINTS)
-        self._measure = tf.function(self.measure).get_concrete_function(_POINTS, *_MAPS, row)
+        self._unwrap = tf.function(self.unwrap).get_concrete_function(PHOTO, POINTS)
+        self._measure = tf.function(self.measure).get_concrete_function(POINTS, *_MAPS, row)
 
     def list_photos(self) -> dict[str, str]:
         """Returns each photo's split, by its path under the root."""
@@ -97,7 +96,7 @@ class Folder:
         unknown = [math.nan] * len(self.table.names)
         return self.table.rows.get(labels.key(self.listed_as(name)), unknown)
 
-    def example(self, name: str) -> Example:
+    def make(self, name: str) -> bytes:
         """Returns one photo's record, or raises InputError with the reason that it has none."""
         path = self.root / name
         face = self.face(path, tf.constant(photos.read(path).rgb))
@@ -106,7 +105,10 @@ class Folder:
         bgr = cv2.cvtColor(values["texture"], cv2.COLOR_RGB2BGR)
         values["texture"] = cv2.imencode(".jpg", bgr, _JPEG)[1].tobytes()
         values["visibility"] = cv2.imencode(".png", values["visibility"])[1].tobytes()
-        return {"name": os.fsencode(name), **values}
+        return records.serialised({"name": os.fsencode(name), **values})
+
+    def store(self, shard: shards.Shard, results: Iterator[bytes]) -> None:
+        records.write_shard(shard.path, results)
 
 
 class CelebA(Folder):
@@ -208,3 +210,7 @@ DATASETS = {
     "prnet": PRNet,
     "bu4dfe": BU4DFE,
 }
+
+
+def load(dataset: str, root: Path, table: Path | None, model: Path | None) -> Folder:
+    return DATASETS[dataset](root, table, Store(model))

@@ -39,6 +39,10 @@ class Edit(NamedTuple):
         return Edit(other.keep * self.keep, paint, self.motion + other.motion)
 
 
+_MAP = tf.TensorSpec([MAP_SIZE, MAP_SIZE, 3])
+SPEC = Edit(_MAP, _MAP, tf.TensorSpec([GRID_SIZE**2, 3]))
+
+
 class AttributeEditor(tf.Module):
     def __init__(self, attribute: Attribute, weights: Store) -> None:
         super().__init__()
@@ -49,9 +53,10 @@ class AttributeEditor(tf.Module):
         self.findings = self.add.get_layer("findings")
         # Traced here, or TensorFlow takes the six attributes' graphs for retracing and warns.
         self.edit = tf.function(self._edit).get_concrete_function(
-            tf.TensorSpec([MAP_SIZE, MAP_SIZE, 3]),
+            SPEC,
+            _MAP,
             tf.TensorSpec([landmarks.POINTS, 3]),
-            tf.TensorSpec([]),
+            tf.TensorSpec([3]),
             tf.TensorSpec([]),
             tf.TensorSpec([], tf.int32),
         )
@@ -91,27 +96,28 @@ class AttributeEditor(tf.Module):
 
     def _change(
         self, keep: tf.Tensor, paint: tf.Tensor, before: tf.Tensor, amount: tf.Tensor
-    ) -> tf.Tensor:
-        """Returns an amount of a generator's edit on the whole map: `keep - 1`, then `paint`."""
+    ) -> list[tf.Tensor]:
+        """Returns an amount of a generator's edit on the whole map: `keep - 1`, and `paint`."""
         before = tf.image.resize(before, keep.shape[1:3])
         after = before + amount * (keep * before + paint - before)
         after = tf.debugging.check_numerics(after, "3DA-GAN's generator")
         # Past strength 1, a negative `keep` would print the photo's detail in reverse.
         keep = tf.maximum(1 + amount * (keep - 1), 0.0)
-        change = self.window.paste(tf.concat([keep - 1, after - keep * before], axis=-1))
-        return change * self.window.gain
+        gain = self.window.gain.repeat(3, axis=-1)
+        return [self.window.paste(part) * gain for part in (keep - 1, after - keep * before)]
 
     def _edit(
         self,
+        so_far: Edit,
         texture: tf.Tensor,
         shape: tf.Tensor,
-        yaw: tf.Tensor,
+        angles: tf.Tensor,
         strength: tf.Tensor,
         seed: tf.Tensor,
     ) -> Edit:
-        """Adds the attribute to a texture and its frontal shape; a negative strength removes it."""
+        """Adds the attribute to an edit of a texture and its frontal shape; below 0, removes it."""
         window, findings = self.window, self.findings
-        cuts = window.cut(texture, yaw)
+        cuts = window.cut(so_far.apply(texture), angles[0])
         verdicts = self.discriminator((cuts["texture"] * window.judged, cuts["view"]))[1]
         presence = tf.reduce_sum(verdicts[:, 0, PRESENCE] * tf.nn.softmax(cuts["view"][:, 0]))
         presence = tf.debugging.check_numerics(presence, "3DA-GAN's discriminator")
@@ -120,7 +126,7 @@ class AttributeEditor(tf.Module):
         choices = window.attribute.styles
         style = tf.gather(findings.styles, tf.gather(choices, seed % len(choices)))
         inputs = {**cuts, "style": tf.broadcast_to(style, [len(cuts["view"]), STYLE_SIZE])}
-        change = tf.cond(
+        darker, paint = tf.cond(
             strength > 0,
             lambda: self._change(*self._added(inputs), cuts["texture"], strength),
             lambda: self._change(*self._removed(inputs), cuts["texture"], -strength),
@@ -131,4 +137,4 @@ class AttributeEditor(tf.Module):
             # The mesh's rim holds still, so the face stays joined to the photo around it.
             offset = expression.offset(shape, tf.convert_to_tensor(findings.motion), strength)
             motion = window.layout.mesh(offset) * regions.at_vertices(window.layout, "lower_face")
-        return Edit(1 + change[..., :3], change[..., 3:], motion)
+        return so_far.then(Edit(1 + darker, paint, motion))

@@ -30,6 +30,15 @@ def _load(network: keras.Model, name: str) -> keras.Model:
     return network
 
 
+def _pixels(extent: tf.Tensor) -> tf.Tensor:
+    return tf.reverse(tf.cast(tf.math.ceil(extent), tf.int32), [0])
+
+
+def _rounded_up(count: tf.Tensor, step: int) -> tf.Tensor:
+    """oneDNN compiles a convolution for each new shape, so the networks are shown only a few."""
+    return -(-count // step) * step
+
+
 def _moved(boxes: tf.Tensor, offsets: tf.Tensor) -> tf.Tensor:
     return boxes + offsets * tf.tile(boxes[:, 2:] - boxes[:, :2], [1, 2])
 
@@ -59,7 +68,8 @@ class Detector(tf.Module):
 
     def _proposals(self, picture: tf.Tensor, smallest: tf.Tensor) -> tf.Tensor:
         extent = sampling.extent(picture)
-        found, level, zoom = tf.zeros([0, 5]), picture, _WINDOW / smallest
+        found, zoom = tf.zeros([0, 5]), _WINDOW / smallest
+        level = tf.image.resize(picture, _pixels(extent * zoom), antialias=True)
         while tf.reduce_min(extent) * zoom >= _WINDOW - 2 * _PAD:
             tf.autograph.experimental.set_loop_options(
                 shape_invariants=[
@@ -67,10 +77,13 @@ class Detector(tf.Module):
                     (level, tf.TensorShape([None, None, 3])),
                 ]
             )
-            size = tf.math.ceil(extent * zoom)
-            level = tf.image.resize(level, tf.cast(size[::-1], tf.int32), antialias=True)
-            offsets, scores = self.propose(tf.pad(level, [[_PAD] * 2, [_PAD] * 2, [0, 0]])[None])
-            cells = tf.where(scores[0, ..., 1] > _THRESHOLDS[0])
+            size, pixels = tf.math.ceil(extent * zoom), _pixels(extent * zoom)
+            level = tf.image.resize(level, pixels)
+            padded = _rounded_up(pixels + 2 * _PAD, 16)
+            padded = tf.image.pad_to_bounding_box(level, _PAD, _PAD, padded[0], padded[1])
+            offsets, scores = self.propose(padded[None])
+            rows, columns = tf.unstack((pixels + 2 * _PAD - 9) // 2)
+            cells = tf.where(scores[0, :rows, :columns, 1] > _THRESHOLDS[0])
             corner = tf.cast(cells[:, ::-1], tf.float32) * _STRIDE - _PAD
             boxes = tf.concat([corner, corner + _WINDOW], axis=1) * tf.tile(extent / size, [2])
             boxes = _moved(boxes, tf.gather_nd(offsets[0], cells))
@@ -94,7 +107,10 @@ class Detector(tf.Module):
             corners = tf.gather(
                 squares / tf.tile(sampling.extent(picture), [2]), [1, 0, 3, 2], axis=1
             )
-            first = tf.zeros(tf.shape(boxes)[:1], tf.int32)
+            count = tf.shape(boxes)[0]
+            corners = tf.pad(corners, [[0, _rounded_up(count, 4) - count], [0, 0]])
+            first = tf.zeros(tf.shape(corners)[:1], tf.int32)
             outputs = network(tf.image.crop_and_resize(picture[None], corners, first, (size, size)))
-            boxes = _best(_moved(squares, outputs[0]), outputs[-1][:, 1], overlap, threshold)
+            offsets, scores = outputs[0][:count], outputs[-1][:count, 1]
+            boxes = _best(_moved(squares, offsets), scores, overlap, threshold)
         return boxes

@@ -12,8 +12,9 @@ from tf_pose3d.store import Store
 
 MAX_FACES = 100
 PHOTO = tf.TensorSpec([None, None, 3], tf.uint8)
+POINTS = tf.TensorSpec([landmarks.POINTS, 3])
 
-_SMALLEST_FACE = 28.0  # in pixels of the picture that the detector sees
+SMALLEST_FACE = 28.0  # in pixels of the picture that the detector sees
 # Searches, tried in turn until one finds a face: (the longest side to shrink the photo to, a tilt).
 _SEARCHES = ((1280.0, 0.0), (640.0, math.pi / 4), (640.0, -math.pi / 4), (4096.0, 0.0))
 _PASSES = 3
@@ -60,7 +61,6 @@ class Finder(tf.Module):
         areas = _areas(boxes_of(points))
         return tf.gather(points, tf.argsort(areas, direction="DESCENDING", stable=True))
 
-    @tf.function(input_signature=[PHOTO, tf.TensorSpec([landmarks.POINTS, 3])])
     def follow(self, photo: tf.Tensor, points: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Fits a face near where it was a frame ago. Also says whether it is still there."""
         crop = Crop.around_head(pose.fit(points, self.fitter.layout.reference))
@@ -72,20 +72,21 @@ class Finder(tf.Module):
         if tilt == 0:
             zoom = tf.minimum(longest / tf.reduce_max(extent), 1.0)
             size = tf.cast(tf.math.ceil(extent * zoom), tf.int32)
-            picture = tf.image.resize(photo, size[::-1], "area")
+            # This aliases, as the detector's own crops do. Its pyramid starts with a filter.
+            picture = tf.image.resize(photo, size[::-1])
         else:
             side = tf.minimum(tf.math.ceil(tf.norm(extent)), longest)
             zoom = side / tf.norm(extent)
             picture = (
                 Crop(extent / 2, side / zoom / 2, tilt).cut(photo, tf.cast(side, "int32")) * 255
             )
-        boxes = self.detector(picture, tf.constant(_SMALLEST_FACE))[: 2 * MAX_FACES]
+        boxes = self.detector(picture, tf.constant(SMALLEST_FACE))[: 2 * MAX_FACES]
         seen = Crop.around_box(boxes[:, :4] - tf.tile(sampling.extent(picture) / 2, [2]), tilt)
         centres = Crop(extent / 2, 1 / zoom, tilt).to_photo(tf.pad(seen.centre, [[0, 0], [0, 1]]))
         points, confidence = tf.map_fn(
             lambda guess: self.fitter(photo, Crop(guess[0], guess[1], tilt), _PASSES),
             (centres[:, :2], seen.radius / zoom),
-            fn_output_signature=(tf.TensorSpec([landmarks.POINTS, 3]), tf.TensorSpec([])),
+            fn_output_signature=(POINTS, tf.TensorSpec([])),
         )
         points = tf.reshape(points, [-1, landmarks.POINTS, 3])
         margin = confidence - tf.where(boxes[:, 4] > _SURE_SCORE, 0.0, _SURE_LOGIT)

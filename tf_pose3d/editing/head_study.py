@@ -23,6 +23,7 @@ class Head(NamedTuple):
     vertices: tf.Tensor  # [68, 94, 3], in the reference's frame
     texture: tf.Tensor  # [256, 256, 3], the face's, completed
     quality: tf.Tensor  # how squarely the photo shows each vertex; 0 if not at all
+    rim: tf.Tensor  # near 1 on the head's outline in the photo and along the jaw
     edge_on: tf.Tensor  # 1 on the features of a profile
     light: tf.Tensor  # [68, 94, 3]: the gain on a colour that is taken from the other side
     plain: tf.Tensor  # [68, 94, 3]: a smooth guess at what neither side shows
@@ -34,7 +35,7 @@ _SHAPES = (
     [landmarks.POINTS, 3],
     [*head.GRID, 3],
     [MAP_SIZE, MAP_SIZE, 3],
-    *([*head.GRID, channels] for channels in (1, 1, 3, 3, 3)),
+    *([*head.GRID, channels] for channels in (1, 1, 1, 3, 3, 3)),
     [matte_network.SIZE, matte_network.SIZE, 6],
 )
 SPEC = Head(*map(tf.TensorSpec, _SHAPES))
@@ -97,7 +98,8 @@ def study(
     flat = tf.reshape(placed, [1, -1, 3])
     seen, _ = unwrap.in_sight(flat, average.triangles, sampling.extent(photo))
     seen = tf.reshape(seen, person.shape)
-    quality = tf.maximum(unwrap.facing(placed[None])[0], 0.0) * seen * person
+    facing = tf.maximum(unwrap.facing(placed[None])[0], 0.0)
+    quality = facing * seen * person
 
     edge_on = completion.edge_on(at.rotation, layout)
     texture = tf.cond(
@@ -113,6 +115,7 @@ def study(
         vertices=vertices,
         texture=255 * texture,
         quality=quality,
+        rim=average.opacity * (seen * (smoothstep(facing, 0.35, 0.1) + 2 * (1 - average.opacity))),
         edge_on=head.padded(edge_on),
         light=_light(texture, average.front),
         plain=plain,

@@ -48,7 +48,8 @@ class Tracker:
         self._thumbnail, self._since_search = np.zeros((24, 24, 3), np.float32), 0
 
     def __call__(self, frame: tf.Tensor) -> np.ndarray:
-        thumbnail = cv2.resize(np.asarray(frame), (24, 24), interpolation=cv2.INTER_AREA)
+        thumbnail = cv2.resize(np.asarray(frame), (192, 192))  # Means of every pixel take long.
+        thumbnail = cv2.resize(thumbnail, (24, 24), interpolation=cv2.INTER_AREA)
         before = [] if np.abs(thumbnail - self._thumbnail).mean() > _CUT else self._faces
         self._thumbnail, faces = thumbnail.astype(np.float32), list[np.ndarray]()
 
@@ -63,7 +64,7 @@ class Tracker:
         self._since_search += 1
         if not faces or len(faces) < len(before) or self._since_search >= _SEARCH_EVERY:
             self._since_search = 0
-            for points in self._find(frame).numpy():
+            for points in np.asarray(self._find(frame)):
                 add(points)
         self._faces = faces
         return np.array(faces, np.float32).reshape(-1, landmarks.POINTS, 3)

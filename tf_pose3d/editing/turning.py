@@ -7,18 +7,30 @@ from tf_pose3d.editing.compositing import Patch, bounds, read_maps
 from tf_pose3d.editing.head_study import Head
 from tf_pose3d.geometry import erasure, head, pose, sampling, surroundings, unwrap
 from tf_pose3d.geometry.crop import HAIR_RADIUS, Crop
-from tf_pose3d.geometry.layout import Layout
+from tf_pose3d.geometry.layout import Layout, grid_uv
 from tf_pose3d.geometry.pose import Pose
 from tf_pose3d.geometry.rasterize import fragments
 from tf_pose3d.geometry.sampling import blurred, shrunk, smoothstep
 
-_SMOOTH_EDGES_BELOW = 160.0  # Larger faces' edges are fine enough with one sample a pixel.
+_TUCK = 0.55  # eye distances, for each unit by which the sine of the yaw changes
+_EDGE = 5.0  # A step in depth of this many pixels, from one pixel to the next, is an outline.
+
+
+def _degrees(cosine: tf.Tensor) -> tf.Tensor:
+    return tf.acos(tf.clip_by_value(cosine, -1.0, 1.0)) / pose.RADIANS
 
 
 def _amount(old: Pose, new: Pose) -> tf.Tensor:
     """Rises from 0 to 1 over a turn's first degrees, so that no turn changes nothing."""
-    cosine = (tf.reduce_sum(old.rotation * new.rotation) - 1) / 2
-    return smoothstep(tf.acos(tf.clip_by_value(cosine, -1.0, 1.0)) / pose.RADIANS, 0.1, 3)
+    return smoothstep(_degrees((tf.reduce_sum(old.rotation * new.rotation) - 1) / 2), 0.1, 3)
+
+
+def _wide(old: Pose, new: Pose) -> tf.Tensor:
+    """Is 0 while stretching the photo looks better than painting what comes into view, then 1."""
+    turn = _degrees(tf.reduce_sum(old.rotation[2] * new.rotation[2]))
+    # Toward profile the far eye goes out of sight, and stretching would show it twice.
+    aside = _degrees(tf.minimum(old.rotation[2, 2], new.rotation[2, 2]))
+    return tf.maximum(smoothstep(turn, 32, 36), smoothstep(aside, 48, 54) * smoothstep(turn, 6, 12))
 
 
 def _weights(
@@ -54,15 +66,38 @@ def _opacity(
     return average.opacity * (1 - hair * backed) * (1 - hair * smoothstep(shown, 0.22, 0.02))
 
 
+def _softened(drawn: tf.Tensor, depth: tf.Tensor, amount: tf.Tensor) -> tf.Tensor:
+    """Takes the steps out of a picture's outlines, at a quarter of the cost of four samples."""
+    around = tf.pad(depth[..., 0], [[1, 1], [1, 1]], "SYMMETRIC")
+    bend = around[2:, 1:-1] + around[:-2, 1:-1] + around[1:-1, 2:] + around[1:-1, :-2]
+    edge = tf.where(tf.abs(bend - 4 * depth[..., 0]) > _EDGE)
+    corners = tf.cast(edge[:, None, ::-1], tf.float32) + grid_uv(2)
+    change = tf.reduce_mean(sampling.bilinear(drawn, corners), 1) - tf.gather_nd(drawn, edge)
+    return tf.tensor_scatter_nd_add(drawn, edge, amount * change)
+
+
+def _tucked(vertices: tf.Tensor, old: Pose, new: Pose, average: head.Template) -> tf.Tensor:
+    """Places vertices, with the ear that turns away drawn in, so that the cheek hides it."""
+    across, down = average.uv[..., :1] - 0.5, average.uv[..., 1:]
+    away = tf.maximum(tf.sign(across) * (old.rotation[2, 0] - new.rotation[2, 0]), 0.0)
+    ear = smoothstep(tf.abs(across), 0.08, 0.25) * smoothstep(down, 0.2, 0.4)
+    inward = -tf.sign(across) * _TUCK * away * ear * (1, 0, 0)
+    return head.placed(vertices + inward, new)[..., :2]
+
+
 def behind(photo: tf.Tensor, found: Head, angles: tf.Tensor, layout: Layout) -> Patch:
     """Draws the loose hair, neck and background that go behind `turned`."""
     old = pose.fit(found.points, layout.reference)
     new, reach = head.turned(old, angles), surroundings.REACH * old.scale
     corner, size = bounds(old.origin[:2] + tf.stack([-reach, reach])[:, None], photo)
-    xy = surroundings.sources(old, new, corner, (size[0], size[1]))
+    wide = _wide(old, new)
+    before = head.placed(found.vertices, old)[..., :2]
+    after = _tucked(found.vertices, old, new, head.template(layout))
+    drag = (1 - wide) * surroundings.drag(before, after, found.rim, old, new)
+    xy = surroundings.sources(old, new, drag, corner, size)
     colour, crop = sampling.bilinear(photo, xy), Crop.around_hair(old)
 
-    hole = crop.read(found.erased[..., 4:5], xy) * _amount(old, new)
+    hole = crop.read(found.erased[..., 4:5], xy) * wide
     pixels = tf.where(hole[..., 0] > 0)
     hole, xy, before = (tf.gather_nd(values, pixels) for values in (hole, xy, colour))
     paint, grain = tf.split(crop.read(found.erased[..., :4], xy), [3, 1], axis=-1)
@@ -88,28 +123,25 @@ def turned(
     own, swap = _weights(found, shown, old, new, average)
     backing = Crop.around_hair(new).read(found.erased[..., 5:], moved[..., :2])
     opacity = _opacity(shown, (1 - own) * (1 - swap), backing, average)
+    # In a slight turn, what the photo does not show is left to the photo's own stretched rim.
+    sure = tf.maximum(tf.maximum(own, swap), blurred(shrunk(average.front, 15), 5))
+    opacity *= 1 - (1 - _wide(old, new)) * (1 - smoothstep(sure, 0.6, 1.0))
     opacity = tf.where(alone, head.padded(layout.vertex_validity), opacity)
 
     sides = tf.concat([source, own], axis=-1)
     front = blurred(shrunk(average.front, 5), 3)
     parts = average.uv, sides, head.twin(sides), found.hair, found.plain, found.light
-    values = tf.concat([*parts, swap, front, opacity], axis=-1)
+    values = tf.concat([*parts, swap, front, opacity, moved[..., 2:]], axis=-1)
     corner, size = bounds(tf.boolean_mask(moved[..., :2], opacity[..., 0] > 0), photo)
-    samples = tf.where(old.scale < _SMOOTH_EDGES_BELOW, 2, 1)
-    factor = tf.cast(samples, tf.float32)
     pixels, values = fragments(
-        tf.reshape(moved - tf.pad(corner, [[0, 1]]), [1, -1, 3]) * factor,
+        tf.reshape(moved - tf.pad(corner, [[0, 1]]), [1, -1, 3]),
         average.triangles,
         tf.reshape(values, [1, -1, values.shape[-1]]),
-        (size[0] * samples, size[1] * samples),
+        (size[0], size[1]),
     )
-    uv, near, far, hair, plain, light, swap, front, alpha = tf.split(
-        values, [*(part.shape[-1] for part in parts), 1, 1, 1], axis=-1
+    uv, near, far, hair, plain, light, swap, front, alpha, depth = tf.split(
+        values, [*(part.shape[-1] for part in parts), 1, 1, 1, 1], axis=-1
     )
-
-    # With no turn, a pixel's samples all read its middle. Read apart, they would blur it.
-    apart = (tf.cast(pixels[:, :0:-1] % samples, tf.float32) + 0.5) / factor - 0.5
-    near -= tf.pad(apart, [[0, 0], [0, 1]]) * (1 - _amount(old, new))
 
     def from_photo(place: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
         return otherwise + place[:, 2:] * (sampling.bilinear(photo, place[:, :2]) - otherwise)
@@ -123,6 +155,8 @@ def turned(
     )
     colour += swap * (light * mirrored - colour)
     colour = tf.clip_by_value(keep * colour + 255 * paint, 0.0, 255.0)
-    shaded = tf.concat([colour * alpha, alpha], axis=-1) / factor**2
-    drawn = tf.scatter_nd(pixels[:, 1:] // samples, shaded, [size[0], size[1], 4])
-    return Patch(tf.cast(corner, tf.int32), drawn[..., :3], drawn[..., 3:])
+    shaded = tf.concat([colour * alpha, alpha, depth + 4 * old.scale], axis=-1)
+    drawn, depth = tf.split(tf.scatter_nd(pixels[:, 1:], shaded, [size[0], size[1], 5]), [4, 1], -1)
+    drawn = _softened(drawn, depth, tf.where(alone, 1.0, _amount(old, new)))
+    colour, alpha = tf.split(drawn, [3, 1], axis=-1)
+    return Patch(tf.cast(corner, tf.int32), colour / tf.maximum(alpha, 1e-6), alpha)

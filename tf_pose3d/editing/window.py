@@ -49,9 +49,12 @@ class Window:
             f"{name}.discriminator": functools.partial(discriminator.build, self.attribute.size, 4),
         }
 
-    def _crop(self, maps: tf.Tensor) -> tf.Tensor:
+    def _part(self, maps: tf.Tensor) -> tf.Tensor:
         top, left, bottom, right = self.attribute.window
-        return tf.image.resize(maps[:, top:bottom, left:right], self.attribute.size, antialias=True)
+        return maps[..., top:bottom, left:right, :]
+
+    def _crop(self, maps: tf.Tensor) -> tf.Tensor:
+        return tf.image.resize(self._part(maps), self.attribute.size, antialias=True)
 
     def sides(self, yaw: tf.Tensor) -> tf.Tensor:
         """Returns, for each cut of a face, by how many degrees it is turned toward the camera."""
@@ -60,31 +63,34 @@ class Window:
     def cut(self, texture: tf.Tensor, yaw: tf.Tensor) -> dict[str, tf.Tensor]:
         """Returns the generator's inputs for a [256, 256, 3] texture: a batch of one or two."""
         mirrored = self.attribute.mirrored
-        maps = tf.stack([texture, texture[:, ::-1]] if mirrored else [texture])
+        maps = [texture, tf.reverse(texture, [1])] if mirrored else [texture]
         cheeks = regions.mask(self.layout, "cheeks").copy()
         if mirrored:  # Light often differs from side to side.
             cheeks[:, MAP_SIZE // 2 :] = 0
-        skin = regions.mean_colour(maps, cheeks)
-        # Under a high hairline much of the crown is skin, so what is darker than skin counts most.
-        darker = (
-            1
-            - tf.reduce_mean(maps, -1, True)
-            / (tf.reduce_mean(skin, -1) + 0.02)[:, None, None, None]
-        )
-        crown = regions.mask(self.layout, "hair") * (
-            tf.clip_by_value(darker, 0.0, 0.6) ** 3 + 0.002
-        )
-        colours = tf.stack([skin, regions.mean_colour(maps, crown)], axis=1)
+        skins = [regions.mean_colour(each, cheeks) for each in maps]
+        hairs = list(map(self._hair, maps, skins)) if self.attribute.adding.get("hair") else skins
         view = tf.clip_by_value(self.sides(yaw), -FAR_SIDE_YAW if mirrored else -MAX_YAW, MAX_YAW)
-        return {"texture": self._crop(maps), "colours": colours, "view": view[:, None] / VIEW_UNIT}
+        return {
+            "texture": tf.stack(list(map(self._crop, maps))),
+            "colours": tf.stack([skins, hairs], axis=1),
+            "view": view[:, None] / VIEW_UNIT,
+        }
+
+    def _hair(self, texture: tf.Tensor, skin: tf.Tensor) -> tf.Tensor:
+        # Under a high hairline much of the crown is skin, so what is darker than skin counts most.
+        darker = 1 - tf.reduce_mean(texture, -1, True) / (tf.reduce_mean(skin) + 0.02)
+        weights = tf.clip_by_value(darker, 0.0, 0.6) ** 3 + 0.002
+        return regions.mean_colour(texture, regions.mask(self.layout, "hair") * weights)
 
     def paste(self, changes: tf.Tensor) -> tf.Tensor:
         """Returns the [256, 256, C] map of a batch like `cut`'s; exactly 0 outside the region."""
         top, left, bottom, right = self.attribute.window
         changes = tf.image.resize(changes, (bottom - top, right - left), "bicubic")
-        maps = tf.image.pad_to_bounding_box(changes, top, left, MAP_SIZE, MAP_SIZE)
+        shares = (self.region > 0)[None].repeat(changes.shape[-1], axis=-1).astype(np.float32)
         if self.attribute.mirrored:
             from_midline = np.arange(MAP_SIZE, dtype=np.float32)[:, None] + 0.5 - MAP_SIZE / 2
-            maps *= np.clip(0.5 - from_midline / (2 * _SEAM), 0, 1)
-            return (maps[0] + maps[1, :, ::-1]) * (self.region > 0)
-        return maps[0] * (self.region > 0)
+            shares = np.concatenate([shares, shares[:, :, ::-1]])
+            shares *= np.clip(0.5 - from_midline / (2 * _SEAM), 0, 1)
+        margins = (top, MAP_SIZE - bottom), (left, MAP_SIZE - right), (0, 0)
+        near, *far = (tf.pad(part, margins) for part in tf.unstack(changes * self._part(shares)))
+        return near + tf.reverse(far[0], [1]) if far else near

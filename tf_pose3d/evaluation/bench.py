@@ -77,7 +77,7 @@ class Bench:
 
     def find(self, rgb: np.ndarray, near: Sequence[float] | None = None) -> Subject | None:
         """Returns the face that is nearest a point, by default the photo's middle."""
-        faces = self.editor.pipeline.find(rgb)
+        faces = self.editor.stages.find(rgb)
         if not len(faces):
             return None
         middles = boxes_of(faces).numpy().reshape(-1, 2, 2).mean(axis=1)
@@ -95,11 +95,18 @@ class Bench:
         return np.pad(rgb, [(pad, pad), (pad, pad), (0, 0)])
 
     def angles(self, face: Subject) -> np.ndarray:
-        return self.editor.pipeline.frontal(face.points, [np.nan] * 3)[1].numpy()
+        return self.editor.stages.frontal(face.points, [np.nan] * 3)[1].numpy()
 
     def edit(self, face: Subject, **edit: Any) -> np.ndarray:
         """Edits the one face, as `Editor.edit` would."""
         return self.editor.run_on(face.rgb, face.points[None], self.editor.make_request(**edit))
+
+    def frontalised(self, face: Subject, method: str) -> Subject | None:
+        """Turns a face to the front, and finds it again, as a recogniser's detector would."""
+        rgb = self.edit(face, yaw=0, method=method)
+        if method == "capg":
+            return self.find(np.pad(rgb, [(32, 32), (32, 32), (0, 0)]))
+        return self.find(rgb, face.marks.mean(axis=0))
 
     @property
     def translator(self) -> Translator | None:

@@ -3,25 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from tf_pose3d.errors import InputError, require
+from tf_pose3d.geometry import arcface
 
 Recogniser = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of a photo and its [68, 2] landmarks
-
-# Where ArcFace's 112 px crop has the eyes, the nose tip and the mouth's corners.
-_ARCFACE = np.array(
-    [(38.29, 51.70), (73.53, 51.50), (56.03, 71.74), (41.55, 92.37), (70.73, 92.20)]
-)
-
-
-def arcface_crop(rgb: np.ndarray, marks: np.ndarray) -> np.ndarray:
-    places = (marks - 0.5) @ (1, 1j)
-    five = np.array([places[36:42].mean(), places[42:48].mean(), *places[[30, 48, 54]]])
-    turn, shift = np.linalg.lstsq(np.column_stack([five, np.ones(5)]), _ARCFACE @ (1, 1j))[0]
-    matrix = [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]]
-    return cv2.warpAffine(rgb, np.array(matrix), (112, 112))
 
 
 def _arcface(path: Path) -> Recogniser:
@@ -31,7 +18,7 @@ def _arcface(path: Path) -> Recogniser:
     session = onnxruntime.InferenceSession(path)
 
     def embed(rgb: np.ndarray, marks: np.ndarray) -> np.ndarray:
-        crop = arcface_crop(rgb, marks).transpose(2, 0, 1)[None] / np.float32(127.5) - 1
+        crop = arcface.crop(rgb, marks).transpose(2, 0, 1)[None] / np.float32(127.5) - 1
         return session.run(None, {session.get_inputs()[0].name: crop})[0][0]
 
     return embed

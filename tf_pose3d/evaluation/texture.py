@@ -68,7 +68,11 @@ def completion_scores(
 
 
 def tables(bench: Bench) -> Iterator[Table]:
-    root, layout, completer = bench.data / "celeba", bench.layout, bench.editor.pipeline.completer
+    root, layout, completer = (
+        bench.data / "celeba",
+        bench.layout,
+        bench.editor.stages.traced.completer,
+    )
     names = [name for name, split in celeba.splits(root).items() if split == bench.split]
     found = (bench.find(bench.read(root / name)) for name in names)
     frontal = (face for face in found if face and abs(bench.angles(face)[0]) < 15)

@@ -15,9 +15,10 @@ from tf_pose3d.evaluation.bench import Bench, Row, Subject, Table, percent, prog
 # Each data set's reader, and the margin that its photos need.
 _SETS = {"lfw": (protocols.lfw, 0.0), "cfp": (protocols.cfp, 0.3), "ijba": (protocols.ijba, 0.0)}
 _FRONTALISED_FROM = 15
-_FRONTALISE = "frontalise"
+FRONTALISE = {"uv": "frontalise", "capg": "frontalise by CAPG-GAN"}
+_METHODS = {change: method for method, change in FRONTALISE.items()}
 _PAPER_CHANGES = {
-    ("lfw", _FRONTALISE): -0.10,
+    ("lfw", FRONTALISE["uv"]): -0.10,
     **{
         ("ijba", n): x - 91.38
         for n, x in zip(PAPER, (90.40, 87.11, 89.76, 90.68, 90.06), strict=True)
@@ -47,8 +48,8 @@ class Embeddings:
             return None
         face: Subject | None = Subject(bench.read(shot.path, self.margin), fit[0])
         assert face is not None
-        if change == _FRONTALISE and abs(bench.angles(face)[0]) >= _FRONTALISED_FROM:
-            face = bench.find(bench.edit(face, yaw=0), face.marks.mean(axis=0))
+        if change in _METHODS and abs(bench.angles(face)[0]) >= _FRONTALISED_FROM:
+            face = bench.frontalised(face, _METHODS[change])
         elif change in PAPER and self.lacks((shot,), change):
             face = bench.add(face, change)
         elif change:
@@ -85,13 +86,13 @@ def _marker(name: str, pairs: list[Pair]) -> Callable[[np.ndarray], np.ndarray]:
     return lambda scores: metrics.verified(scores, same, folds)
 
 
-def _rows(bench: Bench, name: str, pairs: list[Pair]) -> Iterator[Row]:
+def rows(bench: Bench, name: str, pairs: list[Pair], changes: list[str]) -> Iterator[Row]:
     embeddings, mark = Embeddings(bench, _SETS[name][1]), _marker(name, pairs)
     right = {
         change: mark(
             np.array([embeddings.score(p, change) for p in progress(pairs, change or name)])
         )
-        for change in ("", _FRONTALISE, *bench.attributes)
+        for change in ("", *changes)
     }
     before = right.pop("")
     yield {"change": "none", "pairs": len(before), "score": percent(before)}
@@ -106,12 +107,12 @@ def _rows(bench: Bench, name: str, pairs: list[Pair]) -> Iterator[Row]:
             "to": 100 * high,
             "paper's difference": _PAPER_CHANGES.get((name, change)),
         }
-    mean = np.mean([right[attribute] for attribute in bench.attributes])
-    yield {
-        "change": "mean of the attributes",
-        "score": 100 * mean,
-        "difference": 100 * (mean - before.mean()),
-    }
+    if added := [right[change] for change in changes if change in PAPER]:
+        yield {
+            "change": "mean of the attributes",
+            "score": 100 * np.mean(added),
+            "difference": 100 * (np.mean(added) - before.mean()),
+        }
 
 
 def tables(bench: Bench) -> Iterator[Table]:
@@ -125,5 +126,5 @@ def tables(bench: Bench) -> Iterator[Table]:
                 "15 degrees are frontalised; an attribute is added to one photo of each pair that "
                 "the judge finds it lacking in. 'From' and 'to' are a paired 95% interval of the "
                 "difference. A pair with a face that is not found counts as two people.",
-                list(_rows(bench, name, pairs)),
+                list(rows(bench, name, pairs, [FRONTALISE["uv"], *bench.attributes])),
             )

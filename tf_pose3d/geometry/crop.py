@@ -11,6 +11,7 @@ from tf_pose3d.geometry.pose import Pose
 _SIDE = 2.6  # in eye distances
 # In the reference's frame. It lies far enough back that the ear shows in profile.
 _CENTRE = np.array([[0.0, 0.05, 0.7]], np.float32)
+_CORNERS = np.array([(-1, -1, 0), (1, -1, 0), (-1, 1, 0), (1, 1, 0)], np.float32)
 _SIDE_TO_BOX = 1.3
 HAIR_RADIUS = 2.1  # in eye distances
 
@@ -46,6 +47,10 @@ class Crop(NamedTuple):
         x, y = tf.unstack((xy - self.centre) / self.radius, axis=-1)
         return tf.stack([cos * x + sin * y, cos * y - sin * x], axis=-1)
 
+    def enter(self, points: tf.Tensor) -> tf.Tensor:
+        """The inverse of `to_photo`."""
+        return tf.concat([self.from_photo(points[..., :2]), points[..., 2:] / self.radius], axis=-1)
+
     def to_photo(self, points: tf.Tensor) -> tf.Tensor:
         """Moves [..., 3] points from one crop to its photo."""
         x, y, z = tf.unstack(points * self.radius, axis=-1)
@@ -59,7 +64,5 @@ class Crop(NamedTuple):
 
     def cut(self, photo: tf.Tensor, size: int | tf.Tensor) -> tf.Tensor:
         """Returns one crop of a uint8 photo as [size, size, 3], from 0 to 1."""
-        step = 2 / tf.cast(size, tf.float32)
-        x, y = tf.meshgrid(*[(tf.cast(tf.range(size), tf.float32) + 0.5) * step - 1] * 2)
-        xy = self.to_photo(tf.stack([x, y, tf.zeros_like(x)], axis=-1))[..., :2]
-        return sampling.filtered(photo, xy, self.radius * step) / 255
+        corners = self.to_photo(_CORNERS)[:, :2]
+        return sampling.square(photo, corners, size) / 255

@@ -35,7 +35,7 @@ def _parts(
 ) -> _Parts:
     size, crop, average = matte.shape[0], Crop.around_hair(pose), head.template(layout)
     flat = tf.reshape(vertices, [1, -1, 3])
-    local = tf.concat([crop.from_photo(flat[..., :2]) + 1, flat[..., 2:] / crop.radius], axis=-1)
+    local = crop.enter(flat) + 1
     values = tf.reshape(tf.concat([average.features, average.opacity], -1), [1, -1, 2])
     pixels, drawn = fragments(local * size / 2, average.triangles, values, (size, size))
     drawn = tf.scatter_nd(pixels[:, 1:], smoothstep(drawn, 0.1, 0.5), [size, size, 2])

@@ -19,6 +19,9 @@ OUTER_LIPS = (
 LEFT_EYE = (33, 160, 158, 133, 153, 144)
 RIGHT_EYE = (362, 385, 387, 263, 373, 380)
 
+# The eyes, the nose tip and the mouth's corners, each as the middle of two points.
+FIVE = ((33, 133), (362, 263), (4, 4), (61, 61), (291, 291))
+
 # Points that expression barely moves, from which the pose is read.
 RIGID = (
     10, 151, 9, 8, 168, 6, 197, 195, 5, 4, 1, 2, 33, 133, 362, 263, 109, 338, 67, 297, 103, 332,

@@ -145,7 +145,9 @@ class Layout:
 
     def mesh(self, points: tf.Tensor) -> tf.Tensor:
         """Returns the [..., 64 * 64, 3] mesh vertices of [..., 468, 3] shape points."""
-        return tf.einsum("vp,...pc->...vc", self.spline, points)
+        # One product for the whole batch; einsum would copy the matrix for each face.
+        mesh = tf.tensordot(points, self.spline, [[-2], [1]])
+        return tf.linalg.matrix_transpose(mesh)
 
 
 def as_grid(values: tf.Tensor) -> tf.Tensor:

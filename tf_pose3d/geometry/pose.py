@@ -8,7 +8,6 @@ import math
 from typing import NamedTuple
 
 import tensorflow as tf
-from tensorflow_graphics.geometry.transformation import rotation_matrix_3d
 
 from tf_pose3d.geometry import landmarks
 
@@ -40,6 +39,9 @@ class Pose(NamedTuple):
 
 def from_angles(angles: tf.Tensor) -> tf.Tensor:
     """Returns the [..., 3, 3] rotation of [..., 3] angles."""
+    # It takes a second to import, and a stored graph runs without it.
+    from tensorflow_graphics.geometry.transformation import rotation_matrix_3d  # noqa: PLC0415
+
     return rotation_matrix_3d.from_euler(tf.gather(angles, [1, 0, 2], axis=-1) * RADIANS)
 
 
@@ -53,7 +55,7 @@ def to_angles(rotation: tf.Tensor) -> tf.Tensor:
     across, down = branch * rotation[..., 0, 0], branch * rotation[..., 1, 0]
     trust = tf.clip_by_value((tf.sqrt(across**2 + down**2) - 0.14) / 0.2, 0.0, 1.0)
     roll = tf.atan2(down, across) * trust
-    unroll = rotation_matrix_3d.from_euler(roll[..., None] * tf.constant([0.0, 0.0, -1.0]))
+    unroll = from_angles(roll[..., None] * tf.constant([0.0, 0.0, -1 / RADIANS]))
     level = unroll @ rotation
     yaw = tf.atan2(-level[..., 2, 0], level[..., 0, 0])
     pitch = tf.atan2(-level[..., 1, 2], level[..., 1, 1])

@@ -5,9 +5,10 @@ top and left edges, so a mesh has no cracks.
 """
 
 import tensorflow as tf
-from tensorflow_graphics.math.interpolation import weighted
 
 Size = tuple[int | tf.Tensor, int | tf.Tensor]  # height, width
+# x, y and z, each [N]. Kept apart, they need no broadcasting, which costs more than arithmetic.
+Point = list[tf.Tensor]
 
 _DEPTH_STEPS = 1024.0  # to a pixel
 _TRIANGLE_LIMIT = 2**24
@@ -22,8 +23,18 @@ def _centres_between(start: tf.Tensor, stop: tf.Tensor, limit: tf.Tensor) -> tf.
     return tf.ragged.range(first, last, row_splits_dtype=tf.int32)
 
 
-def _at_height(upper: tf.Tensor, lower: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
-    return upper + (lower - upper) * ((y - upper[:, 1]) / (lower[:, 1] - upper[:, 1]))[:, None]
+def _at_height(upper: Point, lower: Point, y: tf.Tensor) -> Point:
+    share = (y - upper[1]) / (lower[1] - upper[1])
+    return [a + (b - a) * share for a, b in zip(upper, lower, strict=True)]
+
+
+def _chosen(first: tf.Tensor, a: Point, b: Point) -> Point:
+    return [tf.where(first, x, y) for x, y in zip(a, b, strict=True)]
+
+
+def _ordered(a: Point, b: Point, axis: int) -> tuple[Point, Point]:
+    in_order = a[axis] <= b[axis]
+    return _chosen(in_order, a, b), _chosen(in_order, b, a)
 
 
 def rasterize(vertices: tf.Tensor, triangles: tf.Tensor, size: Size) -> tuple[tf.Tensor, tf.Tensor]:
@@ -33,26 +44,30 @@ def rasterize(vertices: tf.Tensor, triangles: tf.Tensor, size: Size) -> tuple[tf
     """
     height, width = size
     batch, count = tf.shape(vertices)[0], tf.shape(triangles)[0]
-    corners = tf.reshape(tf.gather(tf.stop_gradient(vertices), triangles, axis=1), [-1, 3, 3])
+    axes = tf.unstack(tf.reshape(tf.stop_gradient(vertices), [-1, 3]), axis=1)
+    starts = tf.range(batch)[:, None] * tf.shape(vertices)[1]
+    top, middle, bottom = (
+        [tf.gather(axis, tf.reshape(starts + corner, [-1])) for axis in axes]
+        for corner in tf.unstack(triangles, axis=1)
+    )
     # Both triangles at an edge walk it from the top, so they round its crossings alike.
-    top, middle, bottom = tf.unstack(corners, axis=1)
     top, middle = _ordered(top, middle, 1)
     middle, bottom = _ordered(middle, bottom, 1)
     top, middle = _ordered(top, middle, 1)
 
-    rows = _centres_between(top[:, 1], bottom[:, 1], height)
+    rows = _centres_between(top[1], bottom[1], height)
     owner = rows.value_rowids()
     y = tf.cast(rows.values, tf.float32) + 0.5
-    top, middle, bottom = (tf.gather(corner, owner) for corner in (top, middle, bottom))
-    above = (y < middle[:, 1])[:, None]
-    short_edge = _at_height(tf.where(above, top, middle), tf.where(above, middle, bottom), y)
+    top, middle, bottom = ([tf.gather(x, owner) for x in point] for point in (top, middle, bottom))
+    above = y < middle[1]
+    short_edge = _at_height(_chosen(above, top, middle), _chosen(above, middle, bottom), y)
     left, right = _ordered(_at_height(top, bottom, y), short_edge, 0)
-    slope = tf.math.divide_no_nan(right[:, 2] - left[:, 2], right[:, 0] - left[:, 0])
+    slope = tf.math.divide_no_nan(right[2] - left[2], right[0] - left[0])
 
-    columns = _centres_between(left[:, 0], right[:, 0], width)
+    columns = _centres_between(left[0], right[0], width)
     span = columns.value_rowids()
-    along = tf.cast(columns.values, tf.float32) + 0.5 - tf.gather(left[:, 0], span)
-    depth = tf.gather(left[:, 2], span) + along * tf.gather(slope, span)
+    along = tf.cast(columns.values, tf.float32) + 0.5 - tf.gather(left[0], span)
+    depth = tf.gather(left[2], span) + along * tf.gather(slope, span)
     pixel = tf.gather((owner // count * height + rows.values) * width, span) + columns.values
 
     # With depth and triangle number in one integer, a single maximum is the whole depth test.
@@ -64,11 +79,6 @@ def rasterize(vertices: tf.Tensor, triangles: tf.Tensor, size: Size) -> tuple[tf
     return number, tf.cast(nearest, tf.float32) / (_TRIANGLE_LIMIT * _DEPTH_STEPS)
 
 
-def _ordered(a: tf.Tensor, b: tf.Tensor, axis: int) -> tuple[tf.Tensor, tf.Tensor]:
-    in_order = (a[:, axis] <= b[:, axis])[:, None]
-    return tf.where(in_order, a, b), tf.where(in_order, b, a)
-
-
 def fragments(
     vertices: tf.Tensor, triangles: tf.Tensor, values: tf.Tensor, size: Size
 ) -> tuple[tf.Tensor, tf.Tensor]:
@@ -76,6 +86,9 @@ def fragments(
 
     Returns those pixels, [N, 3] as (image, row, column), and their [N, C] values.
     """
+    # It takes a second to import, and a stored graph runs without it.
+    from tensorflow_graphics.math.interpolation import weighted  # noqa: PLC0415
+
     number, _ = rasterize(vertices, triangles, size)
     pixels = tf.cast(tf.where(number >= 0), tf.int32)
     corners = tf.gather(triangles, tf.gather_nd(number, pixels))

@@ -68,5 +68,5 @@ def at_vertices(layout: Layout, name: str) -> tf.Tensor:
 
 def mean_colour(texture: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     """Returns the [..., 3] mean of [..., 256, 256, 3] textures under [..., 256, 256, 1] weights."""
-    total = tf.reduce_sum(weights, axis=(-3, -2))
-    return tf.reduce_sum(texture * weights, axis=(-3, -2)) / tf.maximum(total, 1e-6)
+    shares = weights / tf.maximum(tf.reduce_sum(weights, axis=(-3, -2), keepdims=True), 1e-6)
+    return tf.einsum("...yxc,...yx->...c", texture, shares[..., 0])

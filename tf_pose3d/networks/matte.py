@@ -1,4 +1,7 @@
-"""The matte network: which pixels around a head are the person, and which are background."""
+"""The matte network says which pixels around a head are the person, and not background.
+
+The cover network, built the same way, says which pixels of a face are something in front of it.
+"""
 
 import keras
 from keras import layers
@@ -16,7 +19,7 @@ SIZE = 128
 
 
 def build(width: int) -> keras.Model:
-    """Maps [B, 128, 128, 3] crops from `Crop.around_hair` to [B, 128, 128, 1] logits."""
+    """Maps [B, 128, 128, 3] crops to [B, 128, 128, 1] logits."""
     crop = keras.Input((SIZE, SIZE, 3))
     levels = [conv(fold(crop * 4 - 2, 2), width)]
     for multiple in (2, 3, 4, 6):

@@ -16,6 +16,8 @@ from tf_pose3d.store import Store
 from tf_pose3d.training import devices, precision
 from tf_pose3d.training.attribute_gan import AttributeGAN
 from tf_pose3d.training.baselines import CycleGAN2D, StarGAN2D
+from tf_pose3d.training.capg import CAPGGAN
+from tf_pose3d.training.embedder import EmbedderTrainer
 from tf_pose3d.training.judge import JudgeTrainer
 from tf_pose3d.training.matte import MatteTrainer
 from tf_pose3d.training.paper_gan import CycleGAN, StarGAN
@@ -28,9 +30,12 @@ from tf_pose3d.training.trainer import Batch, Trainer
 TRAINERS: dict[str, type[Trainer]] = {
     "shape": ShapeTrainer,
     "matte": MatteTrainer,
+    "cover": MatteTrainer,
     "judge": JudgeTrainer,
     "tc_gan": TCGAN,
     "3da_gan": AttributeGAN,
+    "capg": CAPGGAN,
+    "embedder": EmbedderTrainer,
     "cyclegan": CycleGAN,
     "stargan": StarGAN,
     "cyclegan_2d": CycleGAN2D,
@@ -73,7 +78,7 @@ def _resume(trainer: Trainer, folder: Path) -> tf.train.CheckpointManager:
     return manager
 
 
-def _stepper(
+def stepper(
     trainer: Trainer, spread: tf.distribute.Strategy
 ) -> Callable[[Batch], dict[str, tf.Tensor]]:
     @tf.function
@@ -108,7 +113,7 @@ def _run(trainer: Trainer, records: Records, run_dir: Path, spread: tf.distribut
             reporter.scalars(split, means, step)
             reporter.samples(trainer.preview(held_out[0]), step)
 
-    start, take_step = int(trainer.step), _stepper(trainer, spread)
+    start, take_step = int(trainer.step), stepper(trainer, spread)
     dataset = tf.data.Dataset.range(start, settings.steps)
     dataset = dataset.map(lambda step: batches(tf.stack([settings.seed + 1, step]))).prefetch(2)
     progress = tqdm(

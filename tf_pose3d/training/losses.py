@@ -1,4 +1,4 @@
-"""The paper's losses, as pure functions. Pictures are [B, H, W, C]; discriminators give logits."""
+"""The papers' losses, as pure functions. Pictures are [B, H, W, C]; discriminators give logits."""
 
 from typing import Any
 
@@ -50,8 +50,30 @@ def position_error(position: Tensor, target: Tensor, weights: Tensor) -> Tensor:
 
 def total_variation(texture: Tensor) -> Tensor:
     """Eq. 6: the absolute gradient, summed over both directions, for each entry of the map."""
-    steps = (ops.sum(ops.abs(ops.diff(texture, axis=axis))) for axis in (1, 2))
+    # With the channels inside the rows, the slices' gradients are several times as quick.
+    _, height, width, depth = texture.shape
+    rows = ops.reshape(texture, (-1, height, width * depth))
+    differences = rows[:, 1:] - rows[:, :-1], rows[..., depth:] - rows[..., :-depth]
+    steps = (ops.sum(ops.abs(each)) for each in differences)
     return sum(steps) / ops.cast(ops.size(texture), texture.dtype)
+
+
+def pixel(outputs: list[Tensor], target: Tensor) -> Tensor:
+    """CAPG-GAN's pixel term: the mean absolute difference, averaged over the output scales."""
+    scaled = (ops.average_pool(target, target.shape[1] // x.shape[1]) for x in outputs)
+    return sum(map(reconstruction, outputs, scaled)) / len(outputs)
+
+
+def identity(features: list[Tensor], targets: list[Tensor]) -> Tensor:
+    """CAPG-GAN's identity term: each face's squared distance, summed over a recogniser's layers."""
+    squares = (ops.sum(ops.square(a - b)) for a, b in zip(features, targets, strict=True))
+    return sum(squares) / ops.cast(ops.shape(features[0])[0], "float32")
+
+
+def contrastive(cosines: Tensor, sharpness: float = 16.0) -> Tensor:
+    """The cross-entropy of finding each row's and column's partner on a [B, B] diagonal."""
+    each_way = (ops.diagonal(ops.log_softmax(sharpness * cosines, axis)) for axis in (0, 1))
+    return -ops.mean(sum(each_way)) / 2
 
 
 def detail(output: Tensor, target: Tensor) -> Tensor:

@@ -1,7 +1,10 @@
-"""Trains the matte network."""
+"""Trains the matte network, and the cover network, which is built like it."""
+
+from pathlib import Path
 
 import tensorflow as tf
 
+from tf_pose3d.data.cover_batches import CoverBatches
 from tf_pose3d.data.matte_batches import MatteBatches
 from tf_pose3d.data.records import Records
 from tf_pose3d.networks import matte
@@ -16,13 +19,17 @@ class MatteTrainer(Trainer):
 
     def __init__(self, settings: Settings, weights: Store) -> None:
         super().__init__(settings, weights)
-        self.segmenter, self.averaged = self.network("matte", matte.build, average=True)
+        self.segmenter, self.averaged = self.network(settings.network, matte.build, average=True)
         self.optimizer = self.make_optimizer(
             settings.optimizer, settings.learning_rate, self.segmenter.trainable_weights
         )
 
     def batches(self, records: Records, split: str) -> BatchSource:
-        return MatteBatches(records, split, self.store.layout, self.settings.batch_size)
+        settings, layout = self.settings, self.store.layout
+        if settings.network == "matte":
+            return MatteBatches(records, split, layout, settings.batch_size)
+        bare = [Records(Path(settings.mix), "people", layout.name)] if settings.mix else []
+        return CoverBatches(records, bare, split, layout, settings.batch_size)
 
     def train_step(self, batch: Batch) -> dict[str, tf.Tensor]:
         with tf.GradientTape() as tape:

@@ -7,7 +7,17 @@ from tf_pose3d.errors import InputError
 
 _WHOLE_PICTURE = ("cyclegan", "stargan", "cyclegan_2d", "stargan_2d")
 _CHOICES: dict[str, tuple[Any, ...]] = {
-    "network": ("shape", "matte", "judge", "tc_gan", "3da_gan", *_WHOLE_PICTURE),
+    "network": (
+        "shape",
+        "matte",
+        "cover",
+        "judge",
+        "tc_gan",
+        "3da_gan",
+        "capg",
+        "embedder",
+        *_WHOLE_PICTURE,
+    ),
     "preset": ("compact", "paper"),
     "size": (64, 128, 256),
     "optimizer": ("adam", "muon"),
@@ -24,7 +34,7 @@ def _flag(default: Any, description: str) -> Any:
 @dataclasses.dataclass(frozen=True)
 class Settings:
     network: str = _flag("", f"What to train: {', '.join(_CHOICES['network'])}.")
-    preset: str = _flag("compact", "The shape network's or TC-GAN's build: compact or paper.")
+    preset: str = _flag("compact", "The build of shape, tc_gan or capg: compact or paper.")
     attribute: str = _flag("", "What 3da_gan learns; for the paper's GANs, one of their five.")
     region: str = _flag("", "Where a new attribute lies: a region's name, or a mask image.")
     like: str = _flag("", "The shipped attribute whose networks a new one copies.")
@@ -54,14 +64,17 @@ class Settings:
     r1: float = _flag(0.0, "Weight of the R1 penalty on the discriminator's gradient.")
 
     pairs: str = _flag("", "TC-GAN: records of the London Set, for a third of each batch.")
-    mix: str = _flag("", "TC-GAN: a second folder of records to train on.")
+    mix: str = _flag("", "TC-GAN, CAPG-GAN, cover: a second folder of records to train on.")
     template: bool = _flag(False, "TC-GAN: learn a map of the average face under the paint.")
-    lambda_r: float = _flag(1.0, "TC-GAN: reconstruction (Eq. 3).")
-    lambda_a: float = _flag(0.1, "TC-GAN: adversarial (Eq. 5).")
-    lambda_tv: float = _flag(0.05, "TC-GAN: total variation (Eq. 6).")
+    lambda_r: float = _flag(1.0, "TC-GAN: reconstruction (Eq. 3). CAPG-GAN: pixel.")
+    lambda_a: float = _flag(0.1, "TC-GAN: adversarial (Eq. 5). CAPG-GAN: each of its two.")
+    lambda_tv: float = _flag(0.05, "TC-GAN (Eq. 6), CAPG-GAN: total variation.")
     lambda_mirror: float = _flag(
         0.0, "TC-GAN: likeness to the other side, where only that is known."
     )
+
+    embedder: str = _flag("", "CAPG-GAN: a .keras recogniser, in place of the shipped embedder.")
+    lambda_ip: float = _flag(0.02, "CAPG-GAN: identity.")
 
     phase_one_steps: int = _flag(0, "3DA-GAN: steps of reconstruction before attributes change.")
     eta_id: float = _flag(5.0, "3DA-GAN: identity (Eq. 8).")
