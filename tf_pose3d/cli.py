@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from tf_pose3d.editor import Editor, Face
 
 _INTERRUPTED = 130
+_VIDEO_WORKERS = min(os.cpu_count() or 1, 4)  # More would only wait for the tracker.
 
 
 class _StartError(Exception):
@@ -100,7 +101,7 @@ def _edit(args: argparse.Namespace) -> int:
             if transparent or args.sweep or crops:
                 raise InputError("a video cannot be swept, transparent or turned by capg")
             return videos.convert(
-                path, target, lambda x: _editor(args.model).run_video(x, args.asked)
+                path, target, lambda x: _editor(args.model).run_video(x, args.asked, _VIDEO_WORKERS)
             )
         photo = photos.read(path)
         if args.sweep:

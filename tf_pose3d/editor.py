@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import tensorflow as tf
 
-from tf_pose3d import attributes, photos, request
+from tf_pose3d import attributes, photos, request, threads
 from tf_pose3d.editing import judging
 from tf_pose3d.editing.finding import MAX_FACES, boxes_of
 from tf_pose3d.editing.pipeline import Pipeline
@@ -201,27 +201,34 @@ class Editor:
         return self.run_video(frames, self.make_request(**edit))
 
     def run_video(
-        self, frames: Iterable[np.ndarray], asked: request.Request
+        self, frames: Iterable[np.ndarray], asked: request.Request, workers: int = 0
     ) -> Iterator[np.ndarray]:
-        """`video`, for a request that is already checked."""
+        """`video`, for a request that is already checked. `workers` read a few frames ahead."""
         if asked.method == "capg":
             raise InputError("a video cannot be turned by capg")
-        tracker, edited = Tracker(self._find, self.stages.follow), False
-        for rgb in frames:
-            with _finite():
-                photo = _as_photo(rgb)
-                faces = tracker(photo)
-                faces = faces if asked.face is None else faces[asked.face : asked.face + 1]
-                if len(faces):
-                    result, edited = self.run_on(photo, faces, asked), True
-                elif asked.background == "photo":
-                    result = rgb
-                else:
-                    result = np.zeros(
-                        (*rgb.shape[:2], 3 + (asked.background == "transparent")), np.uint8
-                    )
-            yield result
-        if not edited:
+        tracker, seen = Tracker(self._find, self.stages.follow), False
+
+        @_finite()
+        def tracked(rgb: np.ndarray) -> tuple[tf.Tensor, np.ndarray]:
+            nonlocal seen
+            faces = tracker(photo := _as_photo(rgb))
+            faces = faces if asked.face is None else faces[asked.face : asked.face + 1]
+            seen = seen or len(faces) > 0
+            return photo, faces
+
+        def edited(frame: tuple[tf.Tensor, np.ndarray]) -> np.ndarray:
+            photo, faces = frame
+            if len(faces):
+                return self.run_on(photo, faces, asked)
+            if asked.background == "photo":
+                return photo.numpy()
+            return np.zeros((*photo.shape[:2], 3 + (asked.background == "transparent")), np.uint8)
+
+        if workers:
+            yield from (x.result() for x in threads.in_order(edited, map(tracked, frames), workers))
+        else:
+            yield from map(edited, map(tracked, frames))
+        if not seen:
             raise NoFaceError("no face found")
 
     def chosen(self, photo: tf.Tensor, asked: request.Request) -> np.ndarray:

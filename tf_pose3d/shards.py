@@ -1,20 +1,16 @@
 """Long work on many photos, done shard by shard, so that a broken run keeps the finished ones."""
 
-import collections
 import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 from tqdm import tqdm
 
-from tf_pose3d import files
+from tf_pose3d import files, threads
 from tf_pose3d.errors import InputError
-
-T = TypeVar("T")
 
 
 class Shard(NamedTuple):
@@ -56,23 +52,12 @@ def fingerprint(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
-def _in_order(make: Callable[[str], T], names: list[str]) -> Iterator[tuple[str, Future[T]]]:
-    """Works on every core, but only a few photos ahead, so that memory stays flat."""
-    workers = os.cpu_count() or 1
-    ahead: collections.deque[tuple[str, Future[T]]] = collections.deque()
-    with ThreadPoolExecutor(workers + 1) as pool:
-        for name in names:
-            ahead.append((name, pool.submit(make, name)))
-            if len(ahead) > 4 * workers:
-                yield ahead.popleft()
-        yield from ahead
-
-
 def write(job: Job, shard: Shard, tick: Callable[[], object] = lambda: None) -> None:
     skipped = {}
 
     def results() -> Iterator[Any]:
-        for name, result in _in_order(job.make, shard.names):
+        futures = threads.in_order(job.make, shard.names, (os.cpu_count() or 1) + 1)
+        for name, result in zip(shard.names, futures, strict=True):
             try:
                 yield result.result()
             except InputError as error:
