@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: bench demo test
 
 demo: .venv/.samples
 	$(BIN)/python tools/gallery.py --out=out/gallery.png
+
+bench: .venv/.samples
+	$(BIN)/python -m benchmarks
 
 test: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,0 +1,1 @@
+"""Times every feature beside its baseline. `make bench` runs them all."""
