@@ -6,6 +6,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+import tensorflow as tf
 from PIL import Image
 
 from tf_pose3d import cli
@@ -121,3 +122,11 @@ def test_a_sweep_is_written_as_a_moving_picture(run, editor, collins, kind):
     assert len(frames) == {"gif": 48, "mp4": 144}[kind]
     assert np.abs(np.int32(frames[0]) - editor.edit(collins[:255], add="sunglasses")).mean() < 6
     assert editor.faces(frames[12])[0].pose[0] > 25 > -25 > editor.faces(frames[36])[0].pose[0]
+
+
+def test_running_out_of_memory_gets_one_line(run, editor, monkeypatch):
+    def exhausted(*_):
+        raise tf.errors.ResourceExhaustedError(None, None, "OOM when allocating")
+
+    monkeypatch.setattr(editor.pipeline, "draw", exhausted)
+    assert run("edit in --out out") == (1, [], ["in/a.png: not enough memory"])

@@ -74,20 +74,20 @@ class Augmenter:
     def views(self, rgb: np.ndarray, seed: int) -> Iterator[tuple[np.ndarray, str, np.ndarray]]:
         """Yields the angles, the attribute and the aligned crop of each view of a photo's face."""
         asked, stages, pipeline = self.asked, self.editor.stages, self.editor.pipeline
-        if not len(faces := np.asarray(stages.find(rgb))):
+        if not len(faces := stages.find(rgb)):
             raise NoFaceError("no face found")
         # The head is cut out at the crops' scale first, so a large photo costs no more to turn.
         photo, points = stages.portrait(rgb, _central(faces, rgb.shape), asked.size)
         fitted, heads = pipeline.prepare(photo, [points], redrawn=True)
         for yaw in asked.yaws:
             angles = np.array([[yaw, math.nan, math.nan]], np.float32)
-            shown, moved = map(np.asarray, stages.posed(points, angles[0]))
+            shown, moved = stages.posed(points, angles[0])
             marks = moved[list(landmarks.IBUG_68), :2]
             backdrop = pipeline.backdrop(photo, heads, angles, cut_out=False)
             for name in ("", *asked.attributes):
                 code = attributes.code(name, (), 1.0, pipeline.attributes)
                 drawn = pipeline.draw(photo, fitted, heads, code, angles, seed, False, backdrop)
-                crop = arcface.crop(np.asarray(drawn), marks, asked.size, cv2.INTER_CUBIC)
+                crop = arcface.crop(drawn, marks, asked.size, cv2.INTER_CUBIC)
                 yield arcface.upright(shown, marks), name, crop
 
     def make(self, name: str) -> list[tuple[Row, bytes]]:

@@ -52,9 +52,10 @@ def _each(sources: list[jobs.Source], work: Callable[[jobs.Source], object]) -> 
             if source.problem:
                 raise InputError(source.problem)
             tqdm.write(str(work(source)), sys.stdout)
-        except (InputError, FloatingPointError, OSError) as error:
+        except (InputError, FloatingPointError, OSError, MemoryError) as error:
             failed += 1
-            tqdm.write(f"{source.path}: {error}", sys.stderr)
+            cause = "not enough memory" if isinstance(error, MemoryError) else error
+            tqdm.write(f"{source.path}: {cause}", sys.stderr)
     if several:
         print(f"{len(sources) - failed} done, {failed} failed", file=sys.stderr)
     return int(failed > 0)

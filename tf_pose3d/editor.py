@@ -52,9 +52,11 @@ def _as_photo(rgb: np.ndarray) -> tf.Tensor:
 
 
 @contextlib.contextmanager
-def _finite() -> Iterator[None]:
+def _explained() -> Iterator[None]:
     try:
         yield
+    except tf.errors.ResourceExhaustedError as error:
+        raise MemoryError from error
     except tf.errors.InvalidArgumentError as error:
         if "CheckNumerics" not in error.message:
             raise
@@ -73,14 +75,14 @@ class Editor:
     def judge(self, photo: tf.Tensor, points: tf.Tensor) -> dict[str, float]:
         return judging.named(self.stages.judge(photo, points))
 
-    @_finite()
+    @_explained()
     def _find(self, photo: tf.Tensor) -> np.ndarray:
-        found = self.stages.find(photo).numpy()
+        found = self.stages.find(photo)
         if len(found) > MAX_FACES:
             raise InputError(f"more than the limit of {MAX_FACES} faces")
         return found
 
-    @_finite()
+    @_explained()
     def faces(self, rgb: np.ndarray) -> list[Face]:
         """Returns the faces in a uint8 [H, W, 3] photo, the largest first; none is no error."""
         photo, pipeline, faces = _as_photo(rgb), self.pipeline, []
@@ -89,10 +91,10 @@ class Editor:
             verdicts = self.judge(photo, points)
             face = Face(
                 box=boxes_of(points).numpy(),
-                pose=self.stages.frontal(points, [math.nan] * 3)[1].numpy(),
+                pose=self.stages.frontal(points, [math.nan] * 3)[1],
                 landmarks=points[list(landmarks.IBUG_68)],
                 position_map=position_map(pipeline.layout.mesh(points[None]))[0].numpy(),
-                texture=np.round(fitted.texture.numpy() * 255).astype(np.uint8),
+                texture=np.round(fitted.texture * 255).astype(np.uint8),
                 visibility=upsample(fitted.visibility)[..., 0].numpy(),
                 attributes={name: verdicts[name] for name in attributes.NAMES},
             )
@@ -152,7 +154,7 @@ class Editor:
         photo = _as_photo(rgb)
         return self.run_on(photo, self.chosen(photo, asked), asked)
 
-    @_finite()
+    @_explained()
     def run_on(
         self, photo: tf.Tensor, faces: tf.Tensor, asked: request.Request, angles: Any = None
     ) -> np.ndarray:
@@ -160,7 +162,7 @@ class Editor:
         poses = np.broadcast_to(asked.angles if angles is None else angles, (1, len(faces), 3))
         return next(self._frames(photo, faces, asked, poses))
 
-    @_finite()
+    @_explained()
     def run_sweep(self, rgb: np.ndarray, asked: request.Request) -> list[np.ndarray]:
         """`sweep`, for a request that is already checked."""
         photo = _as_photo(rgb)
@@ -187,11 +189,11 @@ class Editor:
         photo = _as_photo(rgb)
         return [self.mesh_of(photo, points, asked) for points in self.chosen(photo, asked)]
 
-    @_finite()
+    @_explained()
     def mesh_of(self, photo: tf.Tensor, points: tf.Tensor, asked: request.Request) -> Surface:
         face = self.stages.texture(photo, points)
         edit = self.pipeline.change(face, asked.code, tf.zeros(3), asked.seed)
-        return Surface(*map(np.array, self.stages.textured(photo, face, edit)))
+        return self.stages.textured(photo, face, edit)
 
     def video(self, frames: Iterable[np.ndarray], **edit: Any) -> Iterator[np.ndarray]:
         """Edits uint8 [H, W, 3] frames one by one, with `edit`'s keywords, following each face.
@@ -208,7 +210,7 @@ class Editor:
             raise InputError("a video cannot be turned by capg")
         tracker, seen = Tracker(self._find, self.stages.follow), False
 
-        @_finite()
+        @_explained()
         def tracked(rgb: np.ndarray) -> tuple[tf.Tensor, np.ndarray]:
             nonlocal seen
             faces = tracker(photo := _as_photo(rgb))
@@ -250,12 +252,12 @@ class Editor:
             if any(asked.code):
                 unturned = dataclasses.replace(asked, method="uv", angles=[math.nan] * 3)
                 photo = self.run_on(photo, faces[:1], unturned)
-            yield from (self.stages.rotated(photo, faces[0], each[0]).numpy() for each in angles)
+            yield from (self.stages.rotated(photo, faces[0], each[0]) for each in angles)
             return
         prepared = self.pipeline.prepare(photo, faces, cut_out or not np.isnan(poses).all())
         for each in angles:
             frame = self.pipeline.draw(photo, *prepared, asked.code, each, asked.seed, cut_out)
             if asked.background == "transparent":
-                yield cv2.cvtColor(frame.numpy(), cv2.COLOR_mRGBA2RGBA)
+                yield cv2.cvtColor(frame, cv2.COLOR_mRGBA2RGBA)
             else:
-                yield np.array(np.asarray(frame)[..., :3])
+                yield np.ascontiguousarray(frame[..., :3])

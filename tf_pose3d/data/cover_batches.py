@@ -47,8 +47,8 @@ def _lock(hair: np.ndarray, random: np.random.Generator) -> Layer:
         strand = (path + (offsets[0] + steps * offsets[1]) * (1, 0)).astype(np.int32)
         cv2.polylines(mask, [strand], False, (255,), 2, cv2.LINE_AA)
         cv2.polylines(shades, [strand], False, (int(random.integers(70, 150)),), 2)
-    shades = cv2.blur(np.where(shades, shades, 100).astype(np.float32), (2, 2))
-    return np.clip(colour * shades[..., None] / 110, 0, 255).astype(np.uint8), mask
+    light = cv2.blur(np.where(shades, shades, 100).astype(np.float32), (2, 2))
+    return np.clip(colour * light[..., None] / 110, 0, 255).astype(np.uint8), mask
 
 
 class CoverBatches:

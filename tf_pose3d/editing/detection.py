@@ -5,13 +5,15 @@ profiles: the shape network has the last word on what is a face.
 """
 
 import importlib.resources
+import io
 
+import joblib
 import keras
+import lz4.frame
 import tensorflow as tf
 from mtcnn.network.onet import ONet
 from mtcnn.network.pnet import PNet
 from mtcnn.network.rnet import RNet
-from mtcnn.utils.tensorflow import load_weights
 
 from tf_pose3d.geometry import sampling
 
@@ -24,9 +26,9 @@ _MAX_PROPOSALS = 1000
 
 def _load(network: keras.Model, name: str) -> keras.Model:
     network.build()
-    # Given a bare name, mtcnn would unpickle a file of that name in the working directory.
+    # mtcnn's own loader looks in the working directory first, and prints errors on Python 3.13.
     path = importlib.resources.files("mtcnn") / "assets" / "weights" / f"{name}.lz4"
-    network.set_weights(load_weights(str(path)))
+    network.set_weights(joblib.load(io.BytesIO(lz4.frame.decompress(path.read_bytes()))))
     return network
 
 

@@ -23,6 +23,7 @@ from tensorflow.python.framework.convert_to_constants import (
     convert_variables_to_constants_v2_as_graph,
 )
 from tensorflow.python.grappler.tf_optimizer import OptimizeGraph
+from tqdm import tqdm
 
 from tf_pose3d import files
 
@@ -60,7 +61,7 @@ def _frozen(function: tf.types.experimental.ConcreteFunction) -> tf.compat.v1.Me
     return stored
 
 
-def _runner(stored: tf.compat.v1.MetaGraphDef) -> Callable[..., list[tf.Tensor]]:
+def _runner(stored: tf.compat.v1.MetaGraphDef) -> Callable[..., list[np.ndarray]]:
     with tf.Graph().as_default() as graph:
         tf.graph_util.import_graph_def(stored.graph_def, name="")
     # The operations are too small to share among threads. Independent ones run side by side.
@@ -73,11 +74,11 @@ def _runner(stored: tf.compat.v1.MetaGraphDef) -> Callable[..., list[tf.Tensor]]
         for name in (_INPUTS, _OUTPUTS)
     )
 
-    def run(*values: Any) -> list[tf.Tensor]:
+    def run(*values: Any) -> list[np.ndarray]:
         feed = dict(zip(inputs, map(np.asarray, values), strict=True))
         # A caller with threads of its own is using the other cores already.
         alone = threading.current_thread() is threading.main_thread()
-        return list(map(tf.constant, session.run(outputs, feed, None if alone else _INLINE)))
+        return session.run(outputs, feed, None if alone else _INLINE)
 
     return run
 
@@ -85,12 +86,12 @@ def _runner(stored: tf.compat.v1.MetaGraphDef) -> Callable[..., list[tf.Tensor]]
 class Graphs:
     def __init__(self, weights: str) -> None:
         self.folder = platformdirs.user_cache_path("tf-pose3d") / "graphs" / _fingerprint(weights)
-        self._loaded: dict[str, Callable[..., list[tf.Tensor]]] = {}
+        self._loaded: dict[str, Callable[..., list[np.ndarray]]] = {}
         self._lock = threading.Lock()
         with contextlib.suppress(OSError):
             os.utime(self.folder)
 
-    def get(self, name: str, trace: Trace) -> Callable[..., list[tf.Tensor]]:
+    def get(self, name: str, trace: Trace) -> Callable[..., list[np.ndarray]]:
         """Returns a function from a graph's flat inputs to its flat outputs."""
         with self._lock:
             if name not in self._loaded:
@@ -102,7 +103,9 @@ class Graphs:
             stored = tf.compat.v1.MetaGraphDef.FromString(path.read_bytes())
             if len(stored.collection_def) == 2:  # They come last, so the file is whole.
                 return stored
-        stored = _frozen(trace())
+        note = f"Preparing '{path.stem}', for this first run only"
+        with tqdm(bar_format=note, leave=False, disable=None):
+            stored = _frozen(trace())
         with contextlib.suppress(OSError):  # Without a folder to write to, each run traces.
             with files.atomic(path) as partial:
                 partial.write_bytes(stored.SerializeToString())

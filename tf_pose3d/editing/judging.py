@@ -18,9 +18,9 @@ def chances(network: keras.Model, photo: tf.Tensor, points: tf.Tensor, layout: L
     return tf.sigmoid(tf.debugging.check_numerics(logits, "judge"))
 
 
-def named(chances: tf.Tensor) -> dict[str, float]:
+def named(chances: np.ndarray) -> dict[str, float]:
     """Returns those probabilities by name, with one for each of our attributes."""
-    labels = dict(zip(judge.LABELS, np.asarray(chances).tolist(), strict=True))
+    labels = dict(zip(judge.LABELS, chances.tolist(), strict=True))
     worn, dark = labels["eyeglasses"], labels["dark"]
     ours = {attributes.find(name).name: labels[name] for name in judge.LABELS[:5]}
     return {**labels, **ours, "sunglasses": worn * dark, "glasses": worn * (1 - dark)}

@@ -12,7 +12,7 @@ import tensorflow as tf
 from tf_pose3d.attributes import PAPER_CODE
 from tf_pose3d.editing import head_study
 from tf_pose3d.editing.attribute_edit import Edit
-from tf_pose3d.editing.compositing import Fitted
+from tf_pose3d.editing.compositing import Fitted, Patch
 from tf_pose3d.editing.stages import FITTED, Stages, StoredStages
 from tf_pose3d.editing.translation import Translator
 from tf_pose3d.store import Store
@@ -98,8 +98,13 @@ class Pipeline:
                 patch = stages.in_place(photo, face.points, edit)
             else:
                 patch = stages.turned(photo, heads(index), edit, angles[index], cut_out)
-            canvas = tf.ensure_shape(stages.lay(canvas, patch), canvas.shape)
+            canvas = self._laid(canvas, patch)
         return canvas
+
+    def _laid(self, canvas: tf.Tensor, patch: Patch) -> tf.Tensor:
+        laid = self.stages.lay(canvas, patch)
+        # A graph's loop needs the shape. Outside one, this would copy the whole photo.
+        return laid if tf.executing_eagerly() else tf.ensure_shape(laid, canvas.shape)
 
     def backdrop(
         self, photo: tf.Tensor, heads: Rows | None, angles: tf.Tensor, cut_out: bool
@@ -110,5 +115,5 @@ class Pipeline:
         if heads is not None:
             for index in range(len(angles) - 1, -1, -1):
                 patch = self.stages.behind(photo, heads(index), angles[index])
-                photo = tf.ensure_shape(self.stages.lay(photo, patch), photo.shape)
+                photo = self._laid(photo, patch)
         return photo

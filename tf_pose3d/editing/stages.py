@@ -146,7 +146,7 @@ class Stages(tf.Module):
 
 
 class StoredStages:
-    """Runs `Stages` from stored graphs, and builds its networks only to trace one that is not."""
+    """Runs `Stages` from stored graphs, giving arrays. Networks are built only to trace one."""
 
     def __init__(self, weights: Store) -> None:
         self._weights, self._graphs = weights, Graphs(weights.digest)

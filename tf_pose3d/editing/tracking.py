@@ -40,8 +40,8 @@ class Tracker:
 
     def __init__(
         self,
-        find: Callable[[tf.Tensor], tf.Tensor],
-        follow: Callable[[tf.Tensor, np.ndarray], tuple[tf.Tensor, tf.Tensor]],
+        find: Callable[[tf.Tensor], np.ndarray],
+        follow: Callable[[tf.Tensor, np.ndarray], tuple[np.ndarray, np.ndarray]],
     ) -> None:
         self._find, self._follow = find, follow
         self._faces: list[np.ndarray] = []
@@ -59,12 +59,12 @@ class Tracker:
 
         for old in before:
             new, there = self._follow(frame, old)
-            if there and _same(old, new.numpy()):
-                add(smoothed(old, new.numpy()))
+            if there and _same(old, new):
+                add(smoothed(old, new))
         self._since_search += 1
         if not faces or len(faces) < len(before) or self._since_search >= _SEARCH_EVERY:
             self._since_search = 0
-            for points in np.asarray(self._find(frame)):
+            for points in self._find(frame):
                 add(points)
         self._faces = faces
         return np.array(faces, np.float32).reshape(-1, landmarks.POINTS, 3)

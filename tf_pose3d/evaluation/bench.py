@@ -95,7 +95,7 @@ class Bench:
         return np.pad(rgb, [(pad, pad), (pad, pad), (0, 0)])
 
     def angles(self, face: Subject) -> np.ndarray:
-        return self.editor.stages.frontal(face.points, [np.nan] * 3)[1].numpy()
+        return self.editor.stages.frontal(face.points, [np.nan] * 3)[1]
 
     def edit(self, face: Subject, **edit: Any) -> np.ndarray:
         """Edits the one face, as `Editor.edit` would."""
