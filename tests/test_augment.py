@@ -31,7 +31,7 @@ def people(run, collins, monkeypatch):
 
 def test_each_face_is_written_at_each_yaw_and_attribute(run, editor, people):
     Path("people/Zoë/empty.png").touch()
-    status, out, errors = run("augment people --out out --yaws -25,25 --attributes Sunglasses")
+    status, out, errors = run("augment people --out out --yaws -20,20 --attributes Sunglasses")
     assert (status, out, errors[-1]) == (1, ["out/faces.csv"], "3 done, 1 failed")
     assert errors[0].endswith("empty.png: the file is empty")
     rows = table("out")

@@ -15,6 +15,7 @@ from tf_pose3d.geometry.sampling import blurred, grown, pixel_centres, smoothste
 
 REACH = 3.3  # in eye distances from the middle of the head; nothing farther away moves
 _WARP_SIZE = 48
+_STEEP = 0.45  # radians
 
 
 def _around_skull(xy: tf.Tensor, old: Pose, new: Pose) -> tf.Tensor:
@@ -24,11 +25,13 @@ def _around_skull(xy: tf.Tensor, old: Pose, new: Pose) -> tf.Tensor:
     middle = old.origin[:2]
     upright = Crop(middle, old.scale, old_tilt).from_photo(xy)
     follows = smoothstep(tf.norm(upright, axis=1, keepdims=True), REACH - 0.3, 1.6)
+    one, turn = tf.constant(1.0), tf.atan2(tf.sin(tilt - old_tilt), tf.cos(tilt - old_tilt))
     # The shoulders stay where they are. A tilt moves the sides most, so there it fades sooner.
-    follows *= smoothstep(upright[:, 1:], 1.3, -0.35 - tf.maximum(tf.abs(upright[:, :1]) - 0.9, 0))
+    stay = smoothstep(upright[:, 1:], -0.35 - tf.maximum(tf.abs(upright[:, :1]) - 0.9, 0), 1.3)
+    # A steep tilt would fold the picture against them, so they give way to it.
+    follows *= 1 - stay * tf.minimum(_STEEP / (tf.abs(turn) + 1e-6), 1.0)
 
     # A tilt is applied as an angle: a share of its displacement would fold the picture.
-    one, turn = tf.constant(1.0), tf.atan2(tf.sin(tilt - old_tilt), tf.cos(tilt - old_tilt))
     untilted = Crop(middle, one, turn * follows[:, 0]).from_photo(xy) + middle
     on_skull = Crop(centre, one, tilt).from_photo(xy) @ tf.linalg.inv(after) @ before
     exact = Crop(old_centre, one, old_tilt).to_photo(tf.pad(on_skull, [[0, 0], [0, 1]]))[:, :2]
