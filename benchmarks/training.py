@@ -1,11 +1,12 @@
-"""A step of the paper's 3DA-GAN, and how much of a compact trainer's step its input costs."""
+"""A step of the paper's 3DA-GAN, and how long the compact trainers wait for their input."""
 
 import dataclasses
-import functools
 import importlib.util
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import tensorflow as tf
@@ -27,20 +28,23 @@ _COMPACT = (
 
 
 def costs(settings: Settings, repeats: int) -> tuple[Cost, Cost]:
-    """Returns the costs of a step and of making its batch, on made-up records."""
-    weights, kind = Store(), loop.TRAINERS[settings.network]
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        precision.policy(precision.resolve(settings.precision)),
-    ):
+    """Returns the costs of a step on made-up records, and of the wait for its batch."""
+    weights, kind, waits = Store(), loop.TRAINERS[settings.network], []
+    policy = precision.policy(precision.resolve(settings.precision))
+    with tempfile.TemporaryDirectory() as folder, policy:
         made_up.write(Path(folder), kind.records_kind, weights.layout, count=32)
         trainer = kind(settings, weights)
         records = Records(Path(folder), kind.records_kind, weights.layout.name)
-        make = functools.partial(
-            tf.function(trainer.batches(records, "train")), tf.ones(2, "int64")
-        )
-        step = functools.partial(loop.stepper(trainer, tf.distribute.get_strategy()), make())
-        return warm(step, repeats), warm(make, repeats)
+        batches = iter(loop.feed(trainer.batches(records, "train"), 0, settings))
+        take_step = loop.stepper(trainer, tf.distribute.get_strategy())
+
+        def step() -> None:
+            start, batch = time.perf_counter(), next(batches)
+            waits.append(time.perf_counter() - start)
+            take_step(batch)
+
+        whole = warm(step, repeats)
+    return whole, whole._replace(seconds=statistics.mean(waits[-(repeats + 1) // 2 :]))
 
 
 def _pytorch() -> float | None:
@@ -52,8 +56,8 @@ def _pytorch() -> float | None:
 
 def main() -> None:
     for settings in _COMPACT:
-        step, batch = costs(settings, 5)
-        row(f"Making a batch for {settings.network}", batch, "Its step", step.seconds)
+        step, wait = costs(settings, 15)
+        row(f"Waiting for a batch of `{settings.network}`", wait, "Its step", step.seconds)
     ours, work = costs(PAPER, 3)[0], "A step of the paper's 3DA-GAN, one face"
     plain = costs(dataclasses.replace(PAPER, precision="float32"), 2)[0]
     row(work, ours, "Float32 Keras", plain.seconds)

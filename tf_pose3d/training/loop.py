@@ -25,7 +25,7 @@ from tf_pose3d.training.reporting import Reporter
 from tf_pose3d.training.settings import Settings
 from tf_pose3d.training.shape import ShapeTrainer
 from tf_pose3d.training.tc_gan import TCGAN
-from tf_pose3d.training.trainer import Batch, Trainer
+from tf_pose3d.training.trainer import Batch, BatchSource, Trainer
 
 TRAINERS: dict[str, type[Trainer]] = {
     "shape": ShapeTrainer,
@@ -90,6 +90,11 @@ def stepper(
     return step
 
 
+def feed(batches: BatchSource, start: int, settings: Settings) -> tf.data.Dataset:
+    steps = tf.data.Dataset.range(start, settings.steps)
+    return steps.map(lambda step: batches(tf.stack([settings.seed + 1, step]))).prefetch(2)
+
+
 def _run(trainer: Trainer, records: Records, run_dir: Path, spread: tf.distribute.Strategy) -> None:
     settings, split = trainer.settings, records.preview_split
     batches = trainer.batches(records, "train")
@@ -114,8 +119,7 @@ def _run(trainer: Trainer, records: Records, run_dir: Path, spread: tf.distribut
             reporter.samples(trainer.preview(held_out[0]), step)
 
     start, take_step = int(trainer.step), stepper(trainer, spread)
-    dataset = tf.data.Dataset.range(start, settings.steps)
-    dataset = dataset.map(lambda step: batches(tf.stack([settings.seed + 1, step]))).prefetch(2)
+    dataset = feed(batches, start, settings)
     progress = tqdm(
         dataset, name, settings.steps, initial=start, mininterval=1, disable=not reporter
     )
