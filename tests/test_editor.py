@@ -214,12 +214,16 @@ def test_the_shipped_weights_fit_their_budget():
     assert sum(path.stat().st_size for path in store.SHIPPED.iterdir()) <= 25e6
 
 
-@pytest.mark.parametrize("thing", ["hand", "microphone"])
+@pytest.mark.parametrize("thing", ["hand", "microphone", "hair"])
 def test_what_is_in_front_of_the_mouth_stays_in_front(editor, collins, face, thing):
     (x, y), covered = face.landmarks[54, :2].astype(int).tolist(), collins.copy()
     if thing == "microphone":
         cv2.line(covered, (x, y), (x + 50, y + 90), (30, 30, 34), 16, cv2.LINE_AA)
         cv2.circle(covered, (x, y), 15, (150, 150, 155), -1, cv2.LINE_AA)
+    elif thing == "hair":
+        for step, shade in enumerate(np.random.default_rng(0).uniform(0.6, 1.2, 20), -12):
+            ends = (x + step - 8, 30), (x + step + 1, y + 35)
+            cv2.line(covered, *ends, np.multiply((120, 95, 50), shade).tolist(), 2, cv2.LINE_AA)
     else:
         for step in range(-14, 20, 11):
             for shade, width in ((0.6, 11), (0.85, 8), (1.0, 5)):

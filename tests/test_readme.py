@@ -22,8 +22,10 @@ def test_the_python_example_edits_its_photo(page, editor, monkeypatch):
 
 def test_the_readmes_commands_write_their_files(run):
     shutil.copy("in/a.png", "their.jpg")
-    commands = re.findall(r"tf-pose3d (\w+ their\.jpg[^#\n]*)", (ROOT / "README.md").read_text())
-    assert len(commands) == 3
+    shutil.copytree("in", "people/someone")
+    readme = (ROOT / "README.md").read_text()
+    commands = re.findall(r"tf-pose3d (\w+ (?:their\.jpg|people)[^#\n]*)", readme)
+    assert len(commands) == 4
     for command in commands:
         status, (written,), _ = run(command)
         assert (status, Path(written).is_file()) == (0, True)
