@@ -10,7 +10,6 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-import cv2
 import numpy as np
 from absl import app, flags
 from tqdm import tqdm
@@ -19,7 +18,6 @@ from tf_pose3d import commands, photos
 from tf_pose3d.data import celeba, crops, people, records
 from tf_pose3d.editing.finding import Finder
 from tf_pose3d.errors import InputError, NoFaceError
-from tf_pose3d.geometry import pose
 from tf_pose3d.store import Store
 
 DATASET = flags.DEFINE_enum("dataset", "folder", [*people.LAYOUTS, "celeba"], "The layout.")
@@ -53,9 +51,7 @@ def photographed(root: Path, weights: Store, skipped: dict[str, str]) -> Example
         except InputError as error:
             skipped[name.as_posix()] = str(error)
             continue
-        zoom = crops.EYE_DISTANCE / float(pose.fit(faces[0], weights.layout.reference).scale)
-        photo = cv2.resize(rgb, None, None, zoom, zoom, cv2.INTER_AREA)
-        values = {"photo": crops.encode(photo), "points": np.asarray(faces[0]) * zoom}
+        values = crops.stored(rgb, np.asarray(faces[0]), weights.layout)
         yield view, {"name": os.fsencode(name.as_posix()), "group": "photo", **values}
 
 

@@ -8,7 +8,6 @@ CFP's real profiles get the shape that best fits their makers' marks.
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import cv2
 import numpy as np
 import tensorflow as tf
 from absl import flags
@@ -19,7 +18,7 @@ from tf_pose3d.data import celeba, cfp, crops, records
 from tf_pose3d.editing.attribute_edit import Edit
 from tf_pose3d.editing.stages import Stages
 from tf_pose3d.errors import InputError
-from tf_pose3d.geometry import head, landmarks, pose
+from tf_pose3d.geometry import landmarks, pose
 from tf_pose3d.geometry.layout import Layout
 from tf_pose3d.store import Store
 
@@ -45,12 +44,12 @@ def turner(stages: Stages) -> Callable[..., tuple[tf.Tensor, tf.Tensor]]:
         photo = tf.pad(tf.io.decode_jpeg(file, 3), [[0, 0], [PAD, PAD], [0, 0]], "REFLECT")
         points += (PAD, 0, 0)
         found = stages.study(photo, stages.texture(photo, points))
-        old, files, shapes = pose.fit(points, stages.layout.reference), [], []
+        files, shapes = [], []
         for angles in tf.unstack(poses):
             canvas = stages.lay(photo, stages.behind(photo, found, angles))
             canvas = stages.lay(canvas, stages.turned(photo, found, Edit.none(), angles, False))
             files.append(tf.io.encode_jpeg(canvas, quality=92))
-            shapes.append(head.turned(old, angles).apply(old.undo(points)))
+            shapes.append(stages.posed(points, angles)[1])
         return tf.stack(files), tf.stack(shapes)
 
     return turn
@@ -94,15 +93,8 @@ def celeba_examples(split: str, weights: Store) -> Iterator[dict[str, records.Va
 
 def cfp_examples(split: str, layout: Layout) -> Iterator[dict[str, records.Value]]:
     for path, marks in tqdm(list(cfp.profiles(Path(CFP.value), split)), f"{split}, profile"):
-        points = cfp.shape_of(marks, layout)
-        zoom = crops.EYE_DISTANCE / float(pose.fit(points, layout.reference).scale)
-        photo = cv2.resize(photos.read(path).rgb, None, None, zoom, zoom, cv2.INTER_AREA)
-        yield {
-            "group": "profile",
-            "name": path.relative_to(CFP.value).as_posix(),
-            "photo": crops.encode(photo),
-            "points": points * zoom,
-        }
+        values = crops.stored(photos.read(path).rgb, cfp.shape_of(marks, layout), layout)
+        yield {"group": "profile", "name": path.relative_to(CFP.value).as_posix(), **values}
 
 
 def main() -> None:

@@ -61,10 +61,7 @@ class CoverBatches:
     def __init__(
         self, records: Records, bare: list[Records], split: str, layout: Layout, size: int
     ) -> None:
-        parts = [
-            each.whole(split if split in each.manifest.counts else "train")
-            for each in (records, *bare)
-        ]
+        parts = [each.whole(each.or_train(split)) for each in (records, *bare)]
         self._photos, self._points = (
             np.concatenate([part[name].numpy() for part in parts]) for name in ("photo", "points")
         )
@@ -75,8 +72,7 @@ class CoverBatches:
         shares = [1.0] + [_BARE] * len(bare)
         each = zip(np.split(chances, ends), shares, strict=True)
         self._ladder = np.cumsum(np.concatenate([x / x.sum() * share for x, share in each]))
-        squares = Crop.around_head(heads)
-        self._crops = np.column_stack([part.numpy() for part in squares])
+        self._crops = crops.table(Crop.around_head(heads))
         self._hands = np.flatnonzero([self._matte(row).any() for row in range(len(self._mattes))])
         if not len(self._hands):
             raise InputError(f"{records.folder}: its {split} mattes show no hand")

@@ -1,17 +1,29 @@
 """Cutting training crops from photos held as files in memory, and varying their look."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
 from tf_pose3d.errors import InputError
-from tf_pose3d.geometry.layout import FLIP_X
+from tf_pose3d.geometry import pose
+from tf_pose3d.geometry.crop import Crop
+from tf_pose3d.geometry.layout import FLIP_X, Layout
 
-EYE_DISTANCE = 60  # in pixels, in records of photos, as in CelebA
+_EYE_DISTANCE = 60  # in pixels, as in CelebA
 _RELIT = 0.3
 
 
-def encode(rgb: np.ndarray) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes()
+def stored(rgb: np.ndarray, points: np.ndarray, layout: Layout) -> dict[str, Any]:
+    """Returns a record's `photo` and `points`, at the size that records of photos have."""
+    zoom = _EYE_DISTANCE / float(pose.fit(points, layout.reference).scale)
+    photo = cv2.cvtColor(cv2.resize(rgb, None, None, zoom, zoom, cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
+    return {"photo": cv2.imencode(".jpg", photo)[1].tobytes(), "points": points * zoom}
+
+
+def table(squares: Crop) -> np.ndarray:
+    """Returns [N, 4]: the x, y, radius and tilt of each of a batch of crops."""
+    return np.column_stack([part.numpy() for part in squares])
 
 
 def decode(file: bytes, mode: int = cv2.IMREAD_COLOR_RGB) -> np.ndarray:

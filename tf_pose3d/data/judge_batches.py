@@ -21,7 +21,7 @@ class JudgeBatches:
         self._photos, self.labels = columns["photo"].numpy(), columns["labels"].numpy()
         self.real, self._size = columns["group"].numpy() == b"photo", size
         heads = pose.fit(columns["points"], layout.reference)
-        self._crops = np.column_stack([part.numpy() for part in Crop.around_head(heads)])
+        self._crops = crops.table(Crop.around_head(heads))
 
     def __call__(self, seed: tf.Tensor) -> dict[str, tf.Tensor]:
         crop, labels = tf.numpy_function(self._batch, [seed], [tf.uint8, tf.float32], False)

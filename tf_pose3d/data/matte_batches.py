@@ -21,7 +21,7 @@ class MatteBatches:
         columns = records.whole(split)
         self._photos, self._mattes = columns["photo"].numpy(), columns["matte"].numpy()
         heads, self._size = pose.fit(columns["points"], layout.reference), size
-        self._crops = np.column_stack([part.numpy() for part in Crop.around_hair(heads)])
+        self._crops = crops.table(Crop.around_hair(heads))
         # Side views are rare in the photos, and the ones that a turn most needs a matte for.
         chances = 1 + (np.minimum(abs(pose.to_angles(heads.rotation).numpy()[:, 0]), 55) / 22) ** 3
         self._chances = chances.astype(float) / chances.sum(dtype=float)

@@ -21,12 +21,11 @@ class PairBatches:
     def __init__(
         self, records: Records, split: str, layout: Layout, size: int, shared: str
     ) -> None:
-        columns = records.whole(split if split in records.manifest.counts else "train")
+        columns = records.whole(records.or_train(split))
         self._size, self._one_moment, self._mirror = size, shared == "sitting", layout.mirror
         self._photos, self._points = columns["photo"].numpy(), columns["points"].numpy()
         self._chances = np.where(columns["group"].numpy() == b"photo", _REAL_TARGET, 1.0)
-        squares = Crop.around_head(pose.fit(self._points, layout.reference))
-        self._crops = np.column_stack([part.numpy() for part in squares])
+        self._crops = crops.table(Crop.around_head(pose.fit(self._points, layout.reference)))
         _, member, sizes = np.unique(columns[shared], return_inverse=True, return_counts=True)
         groups = np.split(np.argsort(member, kind="stable"), np.cumsum(sizes)[:-1])
         self._groups = [group for group in groups if len(group) > 1]

@@ -152,7 +152,11 @@ class Records:
         """Returns all of a split's records as columns in memory."""
         return self.read(split).batch(self.manifest.counts[split]).get_single_element()
 
+    def or_train(self, split: str) -> str:
+        """Returns the split if these records have it, and the training split otherwise."""
+        return split if split in self.manifest.counts else "train"
+
     @property
     def preview_split(self) -> str:
         """The split to draw sample pictures from: faces not trained on, if there are any."""
-        return "validation" if "validation" in self.manifest.counts else "train"
+        return self.or_train("validation")

@@ -30,8 +30,7 @@ class ShapeBatches:
         self._mirror = layout.mirror
         self._photos = columns["photo"].numpy()
         self._points = columns["points"].numpy()
-        squares = Crop.around_head(pose.fit(self._points, layout.reference))
-        self._crops = np.column_stack([part.numpy() for part in squares])
+        self._crops = crops.table(Crop.around_head(pose.fit(self._points, layout.reference)))
         groups, member, sizes = np.unique(
             columns["group"].numpy(), return_inverse=True, return_counts=True
         )

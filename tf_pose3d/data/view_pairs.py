@@ -40,7 +40,7 @@ def _example(side: faces.Face, front: faces.Face, layout: Layout) -> faces.Face:
 
 class ViewPairs:
     def __init__(self, records: Records, split: str, layout: Layout, size: int) -> None:
-        rows = list(records.read(split if split in records.manifest.counts else "train"))
+        rows = list(records.read(records.or_train(split)))
         sittings = [london.sitting(row["name"].numpy().decode()) for row in rows]
         frontal = [abs(row["angles"][0]) < _FRONTAL for row in rows]
         listed = list(zip(rows, sittings, frontal, strict=True))
