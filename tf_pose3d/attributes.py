@@ -28,6 +28,9 @@ class Attribute:
     # Options of the generator that adds it: see networks/attribute_generator.py.
     adding: dict[str, bool] = dataclasses.field(default_factory=dict)
     darkens: bool = False  # Adding it is a grey shadow, which never shifts the skin's hue.
+    whiskers: bool = False  # That shadow is broken into specks.
+    arms: float = 0.0  # the thickness in texels of the arms that carry a frame on to the ears
+    stands_off: bool = False  # It lies above the scalp, as hair does.
     # The stored styles that seeds 0, 1, 2... pick: the best-looking on validation faces first.
     # A weight file's own list takes the place of this one.
     styles: Sequence[int] = STYLES
@@ -41,11 +44,11 @@ class Attribute:
 ATTRIBUTES = (
     Attribute(
         "sunglasses", "eyes", (56, 0, 152, 144), (80, 128),
-        mirrored=True, adding={"blind": True}, styles=(0, 1, 2, 3, 4),
+        mirrored=True, adding={"blind": True}, arms=5.5, styles=(0, 1, 2, 3, 4),
     ),
     Attribute(
         "glasses", "eyes", (56, 0, 152, 144), (80, 128), ("eyeglasses",),
-        mirrored=True, adding={"blind": True}, removal_passes=2, kept="eye_openings",
+        mirrored=True, adding={"blind": True}, arms=3.5, removal_passes=2, kept="eye_openings",
     ),
     Attribute(
         "lipstick", "lips", (156, 80, 220, 176), (64, 96), ("wearing_lipstick",),
@@ -54,7 +57,7 @@ ATTRIBUTES = (
     Attribute(
         "stubble", "jaw", (136, 8, 252, 144), (96, 112), ("5_o_clock_shadow",),
         mirrored=True, spared="mouth", adding={"tints": True, "blind": True}, darkens=True,
-        styles=(2, 3, 4, 5, 6, 7), surely_absent=13,
+        whiskers=True, styles=(2, 3, 4, 5, 6, 7), surely_absent=13,
     ),
     Attribute(
         "smile", "cheeks_and_mouth", (132, 48, 228, 144), (96, 96), ("smiling",),
@@ -62,8 +65,8 @@ ATTRIBUTES = (
         moves_shape=True, styles=(4, 5, 6, 7),
     ),
     Attribute(
-        "bangs", "forehead", (0, 16, 120, 240), (64, 160), ("fringe",),
-        adding={"blind": True, "hair": True}, styles=(1, 2, 3, 0, 4, 5, 6, 7),
+        "bangs", "fringe", (0, 16, 120, 240), (64, 160), ("fringe",),
+        adding={"blind": True, "hair": True}, stands_off=True, styles=(1, 2, 3, 0, 4, 5, 6, 7),
     ),
 )  # fmt: skip
 NAMES = tuple(attribute.name for attribute in ATTRIBUTES)

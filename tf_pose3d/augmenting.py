@@ -15,8 +15,8 @@ import numpy as np
 
 from tf_pose3d import attributes, files, jobs, photos, shards
 from tf_pose3d.data import records
-from tf_pose3d.editor import Editor
-from tf_pose3d.errors import InputError, NoFaceError
+from tf_pose3d.editor import Editor, explained
+from tf_pose3d.errors import InputError
 from tf_pose3d.geometry import arcface, landmarks
 from tf_pose3d.request import Augmentation
 
@@ -74,11 +74,11 @@ class Augmenter:
     def views(self, rgb: np.ndarray, seed: int) -> Iterator[tuple[np.ndarray, str, np.ndarray]]:
         """Yields the angles, the attribute and the aligned crop of each view of a photo's face."""
         asked, stages, pipeline = self.asked, self.editor.stages, self.editor.pipeline
-        if not len(faces := stages.find(rgb)):
-            raise NoFaceError("no face found")
+        faces = self.editor.chosen(rgb, self.editor.make_request())
         # The head is cut out at the crops' scale first, so a large photo costs no more to turn.
         photo, points = stages.portrait(rgb, _central(faces, rgb.shape), asked.size)
-        fitted, heads = pipeline.prepare(photo, [points], redrawn=True)
+        every = attributes.code(asked.attributes, (), 1.0, pipeline.attributes)
+        fitted, heads = pipeline.prepare(photo, [points], every, redrawn=True)
         for yaw in asked.yaws:
             angles = np.array([[yaw, math.nan, math.nan]], np.float32)
             shown, moved = stages.posed(points, angles[0])
@@ -90,6 +90,7 @@ class Augmenter:
                 crop = arcface.crop(drawn, marks, asked.size, cv2.INTER_CUBIC)
                 yield arcface.upright(shown, marks), name, crop
 
+    @explained()
     def make(self, name: str) -> list[tuple[Row, bytes]]:
         photo, made = photos.read(self.root / name), []
         identity = name.partition("/")[0] if "/" in name else ""

@@ -52,7 +52,8 @@ def _as_photo(rgb: np.ndarray) -> tf.Tensor:
 
 
 @contextlib.contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
+    """Turns TensorFlow's errors into the built-in ones that the commands report."""
     try:
         yield
     except tf.errors.ResourceExhaustedError as error:
@@ -75,14 +76,14 @@ class Editor:
     def judge(self, photo: tf.Tensor, points: tf.Tensor) -> dict[str, float]:
         return judging.named(self.stages.judge(photo, points))
 
-    @_explained()
+    @explained()
     def _find(self, photo: tf.Tensor) -> np.ndarray:
         found = self.stages.find(photo)
         if len(found) > MAX_FACES:
             raise InputError(f"more than the limit of {MAX_FACES} faces")
         return found
 
-    @_explained()
+    @explained()
     def faces(self, rgb: np.ndarray) -> list[Face]:
         """Returns the faces in a uint8 [H, W, 3] photo, the largest first; none is no error."""
         photo, pipeline, faces = _as_photo(rgb), self.pipeline, []
@@ -154,7 +155,7 @@ class Editor:
         photo = _as_photo(rgb)
         return self.run_on(photo, self.chosen(photo, asked), asked)
 
-    @_explained()
+    @explained()
     def run_on(
         self, photo: tf.Tensor, faces: tf.Tensor, asked: request.Request, angles: Any = None
     ) -> np.ndarray:
@@ -162,7 +163,7 @@ class Editor:
         poses = np.broadcast_to(asked.angles if angles is None else angles, (1, len(faces), 3))
         return next(self._frames(photo, faces, asked, poses))
 
-    @_explained()
+    @explained()
     def run_sweep(self, rgb: np.ndarray, asked: request.Request) -> list[np.ndarray]:
         """`sweep`, for a request that is already checked."""
         photo = _as_photo(rgb)
@@ -189,9 +190,9 @@ class Editor:
         photo = _as_photo(rgb)
         return [self.mesh_of(photo, points, asked) for points in self.chosen(photo, asked)]
 
-    @_explained()
+    @explained()
     def mesh_of(self, photo: tf.Tensor, points: tf.Tensor, asked: request.Request) -> Surface:
-        face = self.stages.texture(photo, points)
+        face = self.pipeline.fitted(photo, points, asked.code)
         edit = self.pipeline.change(face, asked.code, tf.zeros(3), asked.seed)
         return self.stages.textured(photo, face, edit)
 
@@ -210,7 +211,7 @@ class Editor:
             raise InputError("a video cannot be turned by capg")
         tracker, seen = Tracker(self._find, self.stages.follow), False
 
-        @_explained()
+        @explained()
         def tracked(rgb: np.ndarray) -> tuple[tf.Tensor, np.ndarray]:
             nonlocal seen
             faces = tracker(photo := _as_photo(rgb))
@@ -254,7 +255,8 @@ class Editor:
                 photo = self.run_on(photo, faces[:1], unturned)
             yield from (self.stages.rotated(photo, faces[0], each[0]) for each in angles)
             return
-        prepared = self.pipeline.prepare(photo, faces, cut_out or not np.isnan(poses).all())
+        redrawn = cut_out or not np.isnan(poses).all()
+        prepared = self.pipeline.prepare(photo, faces, asked.code, redrawn)
         for each in angles:
             frame = self.pipeline.draw(photo, *prepared, asked.code, each, asked.seed, cut_out)
             if asked.background == "transparent":

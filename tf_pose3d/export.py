@@ -11,7 +11,7 @@ import tensorflow as tf
 from absl import flags
 
 from tf_pose3d import attributes, commands
-from tf_pose3d.editing.compositing import Fitted
+from tf_pose3d.editing.edits import Fitted
 from tf_pose3d.editing.pipeline import Pipeline
 from tf_pose3d.editing.stages import Stages
 from tf_pose3d.errors import InputError
@@ -51,7 +51,7 @@ def signatures(pipeline: Pipeline) -> dict[str, tf.types.experimental.ConcreteFu
         each = tf.tile(angles[None], [len(faces), 1])
 
         def edited(turned: bool) -> tf.Tensor:
-            prepared = pipeline.prepare(image, faces, turned)
+            prepared = pipeline.prepare(image, faces, code, turned)
             return pipeline.draw(image, *prepared, code, each, 0, False)
 
         result = image
@@ -73,8 +73,7 @@ def signatures(pipeline: Pipeline) -> dict[str, tf.types.experimental.ConcreteFu
         return {"texture": face.texture, "visibility": upsample(face.visibility)[..., 0]}
 
     def edit_uv(texture: tf.Tensor, points: tf.Tensor, code: tf.Tensor) -> Outputs:
-        everywhere = tf.ones([GRID_SIZE, GRID_SIZE, 1])
-        face = Fitted(points, everywhere, texture, everywhere)
+        face = Fitted.bare(points, tf.ones([GRID_SIZE, GRID_SIZE, 1]), texture)
         code = _checked(code, strengths, "attributes")
         change = pipeline.change(face, code, tf.fill([3], float("nan")), 0)
         return {"texture": change.apply(texture)}

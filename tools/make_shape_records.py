@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from tf_pose3d import commands, photos
 from tf_pose3d.data import celeba, cfp, crops, records
-from tf_pose3d.editing.attribute_edit import Edit
+from tf_pose3d.editing.edits import Edit
 from tf_pose3d.editing.stages import Stages
 from tf_pose3d.errors import InputError
 from tf_pose3d.geometry import landmarks, pose

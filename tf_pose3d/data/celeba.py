@@ -77,7 +77,6 @@ def clear_cases(
     # Between the lips lie teeth or, when they are closed, more lip: that part counts half.
     lips = colour(regions.mask(layout, "mouth") * (1 - regions.mask(layout, "teeth") / 2)) / cheeks
     redness = tf.math.log(lips[0] / lips[1])
-    gap = expression.mouth_gap(shape)
     worn, shadow = has["eyeglasses"], has["5_o_clock_shadow"]
     hair_shows = ~(has["wearing_hat"] | has["bald"])
     return {
@@ -87,6 +86,6 @@ def clear_cases(
             has["wearing_lipstick"] & (redness > 0.33), ~has["wearing_lipstick"] & (redness < 0.25)
         ),
         "stubble": case(shadow & ~has["no_beard"], ~shadow & has["no_beard"]),
-        "smile": case(has["smiling"] & (gap > 0.1) & (gap < 0.2), ~has["smiling"]),
+        "smile": case(has["smiling"] & expression.shows_teeth(shape), ~has["smiling"]),
         "bangs": case(has["bangs"] & hair_shows, ~has["bangs"] & hair_shows),
     }

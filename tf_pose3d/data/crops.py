@@ -11,7 +11,6 @@ from tf_pose3d.geometry.crop import Crop
 from tf_pose3d.geometry.layout import FLIP_X, Layout
 
 _EYE_DISTANCE = 60  # in pixels, as in CelebA
-_RELIT = 0.3
 
 
 def stored(rgb: np.ndarray, points: np.ndarray, layout: Layout) -> dict[str, Any]:
@@ -58,15 +57,15 @@ def cut(
     return cv2.warpAffine(picture, matrix, (size, size), borderMode=border)
 
 
-def vary(crop: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Changes a uint8 crop's sharpness, light and colour."""
-    sharpness = random.random()
-    if sharpness < 0.06:
+def vary(crop: np.ndarray, random: np.random.Generator, often: float = 1.0) -> np.ndarray:
+    """Changes a uint8 crop's sharpness, light and colour. `often` scales the chance of each."""
+    sharpness = random.random() / often
+    if sharpness < 0.12:
         crop = cv2.GaussianBlur(crop, (0, 0), random.uniform(0.6, 2.0))
-    elif sharpness < 0.25:
+    elif sharpness < 0.45:
         amount = random.uniform(0.3, 1.2)
         crop = cv2.addWeighted(crop, 1 + amount, cv2.blur(crop, (3, 3)), -amount, 0)
-    if random.random() > _RELIT:
+    if random.random() > 0.5 * often:
         return crop
     saturation = 0.0 if random.random() < 0.08 else random.uniform(0.6, 1.3)
     mix = saturation * np.eye(3) + (1 - saturation) / 3

@@ -15,6 +15,10 @@ def split(name: str | PurePath) -> str:
     return ("train", "validation", "test")[later]
 
 
+def smiling(name: str) -> bool:
+    return sitting(name)[1] == "smiling"
+
+
 def sitting(name: str) -> tuple[int, str]:
     """Returns what the five photos of one person with one expression share."""
     return person(name), PurePath(name).parent.name.partition("_")[0]

@@ -86,4 +86,4 @@ def _vary(
     if random.random() < _DISGUISED:
         disguise = disguises.ALL[random.integers(len(disguises.ALL))]
         crop = disguise(crop, (points[:, :2] + 1) * len(crop) / 2 - 0.5, other, random)
-    return crops.vary(crop, random)
+    return crops.vary(crop, random, often=0.55)

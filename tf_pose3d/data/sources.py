@@ -13,7 +13,7 @@ from tf_pose3d import attributes, photos, shards
 from tf_pose3d.data import bu4dfe, celeba, foreign_shapes, labels, london, records
 from tf_pose3d.editing.finding import PHOTO, POINTS, Finder
 from tf_pose3d.errors import InputError, NoFaceError
-from tf_pose3d.geometry import pose, sampling, unwrap
+from tf_pose3d.geometry import expression, pose, sampling, unwrap
 from tf_pose3d.geometry.crop import Crop
 from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE, position_map
 from tf_pose3d.store import Store
@@ -44,7 +44,7 @@ class Folder:
         if table and not any(labels.key(self.listed_as(n)) in self.table.rows for n in self.splits):
             raise InputError(f"{table}: its file column names no photo under {root}")
         self.finder = Finder(weights)
-        row = tf.TensorSpec([len(self.table.names)])
+        row = tf.TensorSpec([len(self.row(next(iter(self.splits))))])
         # Traced here, since the threads that call them would each trace their own.
         self._locate = tf.function(self.locate).get_concrete_function(PHOTO)
         self._unwrap = tf.function(self.unwrap).get_concrete_function(PHOTO, POINTS)
@@ -139,11 +139,22 @@ class CelebA(Folder):
 
 
 class London(Folder):
-    """The London Set's photos, split by person."""
+    """The London Set's photos, split by person. Their folders say which ones smile."""
+
+    derived = ("smile",)
 
     def list_photos(self) -> dict[str, str]:
         names = super().list_photos()
         return {name: london.split(name) for name in names if Path(name).name[:3].isdecimal()}
+
+    def row(self, name: str) -> list[float]:
+        return [float(london.smiling(name)), *super().row(name)]
+
+    def label(self, row: tf.Tensor, texture: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
+        smiling, *given = tf.unstack(row)
+        smile = tf.where((smiling == 0) | expression.shows_teeth(shape), smiling, math.nan)
+        known = {"smile": smile, **dict(zip(self.table.names, given, strict=True))}
+        return tf.stack([known[name] for name in self.attributes])
 
 
 class _Annotated(Folder):

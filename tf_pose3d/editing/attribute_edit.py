@@ -1,46 +1,20 @@
 """Runs 3DA-GAN's networks for one attribute on a completed texture."""
 
-from typing import NamedTuple
-
 import tensorflow as tf
 
 from tf_pose3d.attributes import Attribute
+from tf_pose3d.editing import finishing
+from tf_pose3d.editing.edits import EDIT, FITTED, Edit, Fitted
 from tf_pose3d.editing.window import VIEW_UNIT, Window
-from tf_pose3d.geometry import expression, landmarks, regions, sampling
-from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE
+from tf_pose3d.geometry import expression, landmarks, pose, regions, sampling
 from tf_pose3d.networks.attribute_generator import STYLE_SIZE
 from tf_pose3d.networks.discriminator import PRESENCE
 from tf_pose3d.store import Store
 
 _TYPICAL_SKIN = (0.65, 0.45, 0.37)
 _SURELY_THERE, _DOUBT = 4.5, 2.0  # in the discriminator's logits
-_WELL_TRAINED_VIEW = (
-    12 / VIEW_UNIT
-)  # Few photos are turned further, and frames drawn so are smeared.
-
-
-class Edit(NamedTuple):
-    """A change to a face: colours become `keep * colour + paint`, and the mesh moves."""
-
-    keep: tf.Tensor  # [256, 256, 3]
-    paint: tf.Tensor  # [256, 256, 3]
-    motion: tf.Tensor  # [V, 3], in the reference's frame
-
-    @classmethod
-    def none(cls) -> "Edit":
-        size = (MAP_SIZE, MAP_SIZE, 3)
-        return cls(tf.ones(size), tf.zeros(size), tf.zeros([GRID_SIZE**2, 3]))
-
-    def apply(self, texture: tf.Tensor) -> tf.Tensor:
-        return tf.clip_by_value(self.keep * texture + self.paint, 0.0, 1.0)
-
-    def then(self, other: "Edit") -> "Edit":
-        paint = other.keep * self.paint + other.paint
-        return Edit(other.keep * self.keep, paint, self.motion + other.motion)
-
-
-_MAP = tf.TensorSpec([MAP_SIZE, MAP_SIZE, 3])
-SPEC = Edit(_MAP, _MAP, tf.TensorSpec([GRID_SIZE**2, 3]))
+# Few photos are turned further, and frames drawn so are smeared.
+_WELL_TRAINED_VIEW = 12 / VIEW_UNIT
 
 
 class AttributeEditor(tf.Module):
@@ -53,8 +27,8 @@ class AttributeEditor(tf.Module):
         self.findings = self.add.get_layer("findings")
         # Traced here, or TensorFlow takes the six attributes' graphs for retracing and warns.
         self.edit = tf.function(self._edit).get_concrete_function(
-            SPEC,
-            _MAP,
+            EDIT,
+            FITTED,
             tf.TensorSpec([landmarks.POINTS, 3]),
             tf.TensorSpec([3]),
             tf.TensorSpec([]),
@@ -72,15 +46,23 @@ class AttributeEditor(tf.Module):
         to_add = sampling.smoothstep(presence, _SURELY_THERE, _SURELY_THERE - _DOUBT)
         return tf.where(adding, to_add, to_remove)
 
-    def _added(self, inputs: dict[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
+    def _added(self, inputs: dict[str, tf.Tensor], face: Fitted) -> tuple[tf.Tensor, tf.Tensor]:
         view = tf.clip_by_value(inputs["view"], -_WELL_TRAINED_VIEW, _WELL_TRAINED_VIEW)
-        darkens = self.window.attribute.darkens
+        attribute = self.window.attribute
+        darkens = attribute.darkens
         # A shadow is the same on any skin, and unusual colours would only make it blotchy.
         colours = 0 * inputs["colours"] + _TYPICAL_SKIN if darkens else inputs["colours"]
+        colours = tf.where([[False], [True]] & tf.math.is_finite(face.hair), face.hair, colours)
         outputs = self.add({**inputs, "view": view, "colours": colours})
         keep, paint = (outputs.get(f"fine_{part}", outputs[part]) for part in ("keep", "paint"))
         if darkens:
             keep = tf.minimum(tf.reduce_mean(keep, axis=-1, keepdims=True), 1.0)
+        if attribute.whiskers:
+            scale = pose.fit(face.points, self.window.layout.reference).scale
+            keep = finishing.with_whiskers(keep, attribute.window, scale)
+            paint = 0 * keep
+        if attribute.arms:
+            keep, paint = finishing.with_arms(keep, paint, attribute.window, attribute.arms)
         return keep * tf.ones(3), paint
 
     def _removed(self, inputs: dict[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
@@ -95,7 +77,7 @@ class AttributeEditor(tf.Module):
         return keep, after - keep * inputs["texture"]
 
     def _change(
-        self, keep: tf.Tensor, paint: tf.Tensor, before: tf.Tensor, amount: tf.Tensor
+        self, keep: tf.Tensor, paint: tf.Tensor, before: tf.Tensor, amount: tf.Tensor, adding: bool
     ) -> list[tf.Tensor]:
         """Returns an amount of a generator's edit on the whole map: `keep - 1`, and `paint`."""
         before = tf.image.resize(before, keep.shape[1:3])
@@ -103,21 +85,21 @@ class AttributeEditor(tf.Module):
         after = tf.debugging.check_numerics(after, "3DA-GAN's generator")
         # Past strength 1, a negative `keep` would print the photo's detail in reverse.
         keep = tf.maximum(1 + amount * (keep - 1), 0.0)
-        gain = self.window.gain.repeat(3, axis=-1)
+        gain = self.window.gain(adding).repeat(3, axis=-1)
         return [self.window.paste(part) * gain for part in (keep - 1, after - keep * before)]
 
     def _edit(
         self,
         so_far: Edit,
-        texture: tf.Tensor,
+        face: Fitted,
         shape: tf.Tensor,
         angles: tf.Tensor,
         strength: tf.Tensor,
         seed: tf.Tensor,
     ) -> Edit:
-        """Adds the attribute to an edit of a texture and its frontal shape; below 0, removes it."""
+        """Adds the attribute to an edit of a face and its frontal shape; below 0, removes it."""
         window, findings = self.window, self.findings
-        cuts = window.cut(so_far.apply(texture), angles[0])
+        cuts = window.cut(so_far.apply(face.texture), angles[0])
         verdicts = self.discriminator((cuts["texture"] * window.judged, cuts["view"]))[1]
         presence = tf.reduce_sum(verdicts[:, 0, PRESENCE] * tf.nn.softmax(cuts["view"][:, 0]))
         presence = tf.debugging.check_numerics(presence, "3DA-GAN's discriminator")
@@ -128,13 +110,15 @@ class AttributeEditor(tf.Module):
         inputs = {**cuts, "style": tf.broadcast_to(style, [len(cuts["view"]), STYLE_SIZE])}
         darker, paint = tf.cond(
             strength > 0,
-            lambda: self._change(*self._added(inputs), cuts["texture"], strength),
-            lambda: self._change(*self._removed(inputs), cuts["texture"], -strength),
+            lambda: self._change(*self._added(inputs, face), cuts["texture"], strength, True),
+            lambda: self._change(*self._removed(inputs), cuts["texture"], -strength, False),
         )
 
-        motion = Edit.none().motion
+        motion = lift = Edit.none().motion
+        if window.attribute.stands_off:
+            lift = finishing.volume(window.layout) * sampling.smoothstep(strength, 0.0, 0.2)
         if window.attribute.moves_shape:
             # The mesh's rim holds still, so the face stays joined to the photo around it.
             offset = expression.offset(shape, tf.convert_to_tensor(findings.motion), strength)
             motion = window.layout.mesh(offset) * regions.at_vertices(window.layout, "lower_face")
-        return so_far.then(Edit(1 + darker, paint, motion))
+        return so_far.then(Edit(1 + darker, paint, motion, lift))

@@ -4,22 +4,13 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_pose3d.editing.attribute_edit import Edit
+from tf_pose3d.editing.edits import Edit
 from tf_pose3d.geometry import pose, render, sampling
 from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE, Layout
 
 _FEATHER = 0.012  # in eye distances: how far inside the mesh's silhouette an edit fades in
 _FINEST = 170.0  # pixels between the outer eye corners, at which a texel is two pixels
 _ALPHA = ((0, 0), (0, 0), (0, 1))
-
-
-class Fitted(NamedTuple):
-    """A face in a photo, with its texture."""
-
-    points: tf.Tensor  # [468, 3]
-    visibility: tf.Tensor  # [64, 64, 1]
-    texture: tf.Tensor  # [256, 256, 3], completed
-    clear: tf.Tensor  # [64, 64, 1]: 0 where a hand or the like is in front
 
 
 class Patch(NamedTuple):
@@ -63,8 +54,11 @@ def _changed(edit: Edit) -> tf.Tensor:
 def in_place(photo: tf.Tensor, points: tf.Tensor, edit: Edit, layout: Layout) -> Patch:
     """Applies an edit to the photo's own pixels. Where it changes nothing, alpha is exactly 0."""
     head, mesh = pose.fit(points, layout.reference), layout.mesh(points)
-    motion = head.scale * tf.matmul(edit.motion, head.rotation, transpose_b=True)
-    moved = mesh + motion
+    motion, lift = (
+        head.scale * tf.matmul(step, head.rotation, transpose_b=True)
+        for step in (edit.motion, edit.lift)
+    )
+    moved = mesh + motion + lift
     touched = tf.boolean_mask(moved[:, :2], _changed(edit) & (layout.vertex_validity > 0))
     margin = head.scale * _FEATHER + 2
     corner, size = bounds(tf.concat([touched - margin, touched + margin], axis=0), photo)

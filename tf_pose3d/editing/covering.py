@@ -3,7 +3,7 @@
 import keras
 import tensorflow as tf
 
-from tf_pose3d.editing.attribute_edit import Edit
+from tf_pose3d.editing.edits import Edit
 from tf_pose3d.geometry.crop import Crop
 from tf_pose3d.geometry.layout import as_grid, upsample
 from tf_pose3d.geometry.pose import Pose
@@ -31,6 +31,5 @@ def clear(
 def uncovered(edit: Edit, clear: tf.Tensor) -> Edit:
     """Returns the part of an edit that is in the clear. The mesh stops moving a little sooner."""
     share, free = upsample(clear), blurred(shrunk(clear, 5), 5)
-    return Edit(
-        1 + share * (edit.keep - 1), share * edit.paint, tf.reshape(free, [-1, 1]) * edit.motion
-    )
+    motion = tf.reshape(free, [-1, 1]) * edit.motion
+    return Edit(1 + share * (edit.keep - 1), share * edit.paint, motion, edit.lift)

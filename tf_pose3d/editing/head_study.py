@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from tf_pose3d.editing import completion
-from tf_pose3d.editing.compositing import Fitted
+from tf_pose3d.editing.edits import Fitted
 from tf_pose3d.geometry import erasure, head, landmarks, pose, regions, sampling, unwrap
 from tf_pose3d.geometry.crop import Crop
 from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE, Layout, upsample

@@ -11,9 +11,9 @@ import tensorflow as tf
 
 from tf_pose3d.attributes import PAPER_CODE
 from tf_pose3d.editing import head_study
-from tf_pose3d.editing.attribute_edit import Edit
-from tf_pose3d.editing.compositing import Fitted, Patch
-from tf_pose3d.editing.stages import FITTED, Stages, StoredStages
+from tf_pose3d.editing.compositing import Patch
+from tf_pose3d.editing.edits import FITTED, Edit, Fitted
+from tf_pose3d.editing.stages import Stages, StoredStages
 from tf_pose3d.editing.translation import Translator
 from tf_pose3d.store import Store
 
@@ -38,6 +38,17 @@ class Pipeline:
         self.layout, self.attributes, self.stages = weights.layout, weights.attributes, stages
         self.translator = Translator.among(("cyclegan", "stargan"), weights)
         self._no_edit = Edit.none()
+        self._of_hair = [weights.attribute(n).adding.get("hair", False) for n in self.attributes]
+
+    def fitted(self, photo: tf.Tensor, points: tf.Tensor, code: Code) -> Fitted:
+        """Returns a face with its texture, and what a code's edits need of its surroundings."""
+        face, code = self.stages.texture(photo, points), tf.cast(code, tf.float32)
+        clear, hair = face.clear, face.hair
+        if tf.reduce_any(code != 0):
+            clear = self.stages.clear(photo, points, face.visibility)
+        if tf.reduce_any((code > 0) & self._of_hair):
+            hair = self.stages.hair(photo, points)
+        return face._replace(clear=clear, hair=hair)
 
     def change(self, face: Fitted, code: Code, angles: tf.Tensor, seed: int) -> Edit:
         """Returns the edit for an attribute code: removals first, then additions."""
@@ -54,20 +65,20 @@ class Pipeline:
                         edit = edit.then(self.translator.edit(texture, shape, bit, strength))
                     else:
                         stage = self.stages.attribute(name)
-                        edit = stage(edit, face.texture, shape, shown, strength, seed)
+                        edit = stage(edit, face, shape, shown, strength, seed)
         if tf.reduce_min(face.clear) < 1:
             edit = self.stages.uncovered(edit, face.clear)
         return edit
 
     def prepare(
-        self, photo: tf.Tensor, faces: tf.Tensor, redrawn: bool
+        self, photo: tf.Tensor, faces: tf.Tensor, code: Code, redrawn: bool
     ) -> tuple[Rows, Rows | None]:
         """Returns what `draw` needs of a photo's [N, 468, 3] faces: their textures and heads.
 
         Heads are studied only if they are to be `redrawn`: turned, or cut out.
         """
         stages, count = self.stages, len(faces)
-        fitted = _each(lambda index: stages.texture(photo, faces[index]), count, FITTED)
+        fitted = _each(lambda index: self.fitted(photo, faces[index], code), count, FITTED)
         if not redrawn:
             return fitted, None
         return fitted, _each(lambda i: stages.study(photo, fitted(i)), count, head_study.SPEC)

@@ -10,36 +10,32 @@ import numpy as np
 import tensorflow as tf
 
 from tf_pose3d.editing import (
-    attribute_edit,
     completion,
     compositing,
     covering,
+    hair,
     head_study,
     judging,
     rotation,
     surface,
     turning,
 )
-from tf_pose3d.editing.attribute_edit import AttributeEditor, Edit
-from tf_pose3d.editing.compositing import Fitted, Patch
+from tf_pose3d.editing.attribute_edit import AttributeEditor
+from tf_pose3d.editing.compositing import Patch
+from tf_pose3d.editing.edits import EDIT, FITTED, GRID, Edit, Fitted
 from tf_pose3d.editing.finding import PHOTO, POINTS, Finder
 from tf_pose3d.editing.graphs import Graphs
 from tf_pose3d.editing.head_study import Head
 from tf_pose3d.geometry import arcface, head, pose, unwrap
 from tf_pose3d.geometry.crop import HAIR_RADIUS, Crop
-from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE
 from tf_pose3d.networks import capg, judge, matte, tc_gan
 from tf_pose3d.store import Store
 
 _ANGLES, _FLAG = tf.TensorSpec([3]), tf.TensorSpec([], tf.bool)
-_MAP = tf.TensorSpec([MAP_SIZE, MAP_SIZE, 3])
-_EDIT = attribute_edit.SPEC
 _PATCH = Patch(
     tf.TensorSpec([2], tf.int32), tf.TensorSpec([None, None, 3]), tf.TensorSpec([None, None, 1])
 )
 _PORTRAIT = 1.9  # eye distances from the middle of the head to the edge
-_GRID = tf.TensorSpec([GRID_SIZE, GRID_SIZE, 1])
-FITTED = Fitted(POINTS, _GRID, _MAP, _GRID)
 
 
 def _stage(*inputs: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -82,8 +78,16 @@ class Stages(tf.Module):
         at, mesh = pose.fit(points, self.layout.reference), self.layout.mesh(points)
         texture, visibility = unwrap.unwrap(photo, mesh, at.scale, self.layout)
         completed = completion.complete(self.completer, texture[None], visibility[None], mesh[None])
-        clear = covering.clear(self.cover, photo, at, mesh, visibility)
-        return Fitted(points, visibility, completed[0], clear)
+        return Fitted.bare(points, visibility, completed[0])
+
+    @_stage(PHOTO, POINTS, GRID)
+    def clear(self, photo: tf.Tensor, points: tf.Tensor, visibility: tf.Tensor) -> tf.Tensor:
+        at, mesh = pose.fit(points, self.layout.reference), self.layout.mesh(points)
+        return covering.clear(self.cover, photo, at, mesh, visibility)
+
+    @_stage(PHOTO, POINTS)
+    def hair(self, photo: tf.Tensor, points: tf.Tensor) -> tf.Tensor:
+        return hair.colour(self.segmenter, photo, points, self.layout)
 
     @_stage(POINTS, _ANGLES)
     def frontal(self, points: tf.Tensor, angles: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -92,7 +96,7 @@ class Stages(tf.Module):
         own = pose.to_angles(at.rotation)
         return at.undo(points), tf.where(tf.math.is_nan(angles), own, angles)
 
-    @_stage(_EDIT, _GRID)
+    @_stage(EDIT, GRID)
     def uncovered(self, edit: Edit, clear: tf.Tensor) -> Edit:
         return covering.uncovered(edit, clear)
 
@@ -114,7 +118,7 @@ class Stages(tf.Module):
         picture = tf.image.convert_image_dtype(picture, tf.uint8, saturate=True)
         return picture, (crop.enter(points) + np.array([1, 1, 0], np.float32)) * side / 2
 
-    @_stage(PHOTO, POINTS, _EDIT)
+    @_stage(PHOTO, POINTS, EDIT)
     def in_place(self, photo: tf.Tensor, points: tf.Tensor, edit: Edit) -> Patch:
         return compositing.in_place(photo, points, edit, self.layout)
 
@@ -122,7 +126,7 @@ class Stages(tf.Module):
     def study(self, photo: tf.Tensor, face: Fitted) -> Head:
         return head_study.study(photo, face, self.segmenter, self.completer, self.layout)
 
-    @_stage(PHOTO, head_study.SPEC, _EDIT, _ANGLES, _FLAG)
+    @_stage(PHOTO, head_study.SPEC, EDIT, _ANGLES, _FLAG)
     def turned(
         self, photo: tf.Tensor, found: Head, edit: Edit, angles: tf.Tensor, alone: tf.Tensor
     ) -> Patch:
@@ -136,7 +140,7 @@ class Stages(tf.Module):
     def lay(self, canvas: tf.Tensor, patch: Patch) -> tf.Tensor:
         return compositing.lay(canvas, patch)
 
-    @_stage(PHOTO, FITTED, _EDIT)
+    @_stage(PHOTO, FITTED, EDIT)
     def textured(self, photo: tf.Tensor, face: Fitted, edit: Edit) -> surface.Surface:
         return surface.of(photo, face, edit, self.layout)
 

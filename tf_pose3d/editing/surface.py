@@ -7,8 +7,7 @@ import numpy as np
 import tensorflow as tf
 from scipy.spatial import KDTree
 
-from tf_pose3d.editing.attribute_edit import Edit
-from tf_pose3d.editing.compositing import Fitted
+from tf_pose3d.editing.edits import Edit, Fitted
 from tf_pose3d.geometry import pose, sampling, unwrap
 from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE, Layout, as_grid, grid_uv
 

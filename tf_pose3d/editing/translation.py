@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tf_pose3d.attributes import PAPER_CODE
 from tf_pose3d.editing import completion
-from tf_pose3d.editing.attribute_edit import Edit
+from tf_pose3d.editing.edits import Edit
 from tf_pose3d.errors import InputError
 from tf_pose3d.geometry import landmarks, pose
 from tf_pose3d.geometry.crop import Crop

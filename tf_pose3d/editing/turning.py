@@ -2,8 +2,8 @@
 
 import tensorflow as tf
 
-from tf_pose3d.editing.attribute_edit import Edit
 from tf_pose3d.editing.compositing import Patch, bounds, read_maps
+from tf_pose3d.editing.edits import Edit
 from tf_pose3d.editing.head_study import Head
 from tf_pose3d.geometry import erasure, head, pose, sampling, surroundings, unwrap
 from tf_pose3d.geometry.crop import HAIR_RADIUS, Crop

@@ -29,13 +29,13 @@ class Window:
         painted = regions.mask(layout, attribute.painted) if attribute.painted else self.region
         self.mask, self.painted = self._crop(np.stack([self.region, painted])).numpy()
 
-    @functools.cached_property
-    def gain(self) -> np.ndarray:
-        """[256, 256, 1]: how much of a generator's edit reaches the photo."""
+    def gain(self, adding: bool) -> np.ndarray:
+        """Returns [256, 256, 1]: how much of a generator's edit reaches the photo."""
         attribute, gain = self.attribute, np.ones_like(self.region)
         if attribute.kept:
             gain *= 1 - regions.mask(self.layout, attribute.kept)
-        if attribute.painted:  # Folds drawn in full look harsh, since they miss the person's own.
+        # Folds drawn in full look harsh, since they miss the person's own.
+        if attribute.painted and adding:
             gain *= _SHADING + (1 - _SHADING) * regions.mask(self.layout, attribute.painted)
         return gain
 

@@ -5,11 +5,21 @@ import tensorflow as tf
 
 from tf_pose3d.geometry import landmarks
 
+# Gains on x, y and z. The mean of many fits moves less than a real mouth does, above all at its
+# corners; narrowing one further would make a pout.
+_MORE, _LESS = (1.15, 1.45, 1.15), (0.95, 1.6, 1.0)
+
 
 def mouth_gap(shapes: tf.Tensor) -> tf.Tensor:
     """Returns how far the lips of [..., 468, 3] frontal shapes are apart."""
     upper, lower = landmarks.INNER_LIP_MIDDLES
     return shapes[..., lower, 1] - shapes[..., upper, 1]
+
+
+def shows_teeth(shape: tf.Tensor) -> tf.Tensor:
+    """Says whether a smiling shape's lips are parted, and yet not wide open as in a laugh."""
+    gap = mouth_gap(shape)
+    return (gap > 0.1) & (gap < 0.2)
 
 
 def measure(without: np.ndarray, having: np.ndarray) -> np.ndarray:
@@ -48,4 +58,7 @@ def offset(shape: tf.Tensor, summary: tf.Tensor, strength: tf.Tensor) -> tf.Tens
     amount = tf.maximum(tf.where(strength > 0, to_add, to_remove), 0.4)
     gap_change = tf.where(strength > 0, mouth_gap(goal), 0.0) - mouth_gap(shape)
     gap_change *= tf.minimum(tf.abs(strength), 1.0)
-    return _direction(summary) * amount * strength + opening * gap_change
+    return (
+        _direction(summary) * tf.where(strength > 0, _MORE, _LESS) * amount * strength
+        + opening * gap_change
+    )

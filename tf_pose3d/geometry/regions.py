@@ -33,7 +33,7 @@ _POLYGONS = {
     "lower_face": ((50, 4, 280, 434, 200, 214), 26, 26),
     "jaw": ((132, 187, 206, 164, 426, 411, *landmarks.OUTLINE[10:26]), 14, 12),
 }
-NAMES = ("eyes", "forehead", "front", "hair", *_POLYGONS)
+NAMES = ("eyes", "forehead", "fringe", "front", "hair", *_POLYGONS)
 DRAWN = "png:"  # A user's own region is this, then a 256 x 256 grey PNG in base 64.
 
 
@@ -49,6 +49,9 @@ def mask(layout: Layout, name: str) -> np.ndarray:
         drawn = polygon_mask(np.array([(0, top), (1, top), (1, bottom), (0, bottom)]), 6, 5)
     elif name == "forehead":  # from within the hair down to the eyelids
         drawn = polygon_mask(hull([*_CROWN, *uv[[21, 251, 156, 383, 159, 386]]]), 14, 12)
+    elif name == "fringe":  # the same, whole up to the top of the map to meet a high hairline
+        top = [(0.2, 0.0), (0.8, 0.0)]
+        drawn = np.maximum(mask(layout, "forehead"), polygon_mask(hull([*_CROWN, *top]), 14, 12))
     elif name == "front":  # what is surely on the head; past it may be ears or background
         inset = (uv[list(landmarks.OUTLINE)] - 0.5) * (0.82, 0.95) + 0.5
         drawn = polygon_mask(hull([*_CROWN, *inset]), 16, 14)

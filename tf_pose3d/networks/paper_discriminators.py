@@ -10,8 +10,10 @@ _STARGAN_SLOPE, _CYCLEGAN_SLOPE = 0.01, 0.02  # Appendix F
 
 
 def _trunk(x: KerasTensor, width: int, strides: tuple[int, ...], slope: float) -> KerasTensor:
+    # With no norm, a narrower trunk would start with a signal that fades at every layer.
+    gain = (64 / width) ** 0.5
     for level, stride in enumerate(strides):
-        x = ops.leaky_relu(conv(x, width * 2**level, 4, stride, 1), slope)
+        x = ops.leaky_relu(conv(x, width * 2**level, 4, stride, 1, gain=gain), slope)
     return x
 
 

@@ -3,18 +3,27 @@
 import keras
 from keras import KerasTensor, layers, ops
 
+from tf_pose3d.networks.instance_norm import InstanceNorm
 
-def _initializer() -> keras.Initializer:
-    return keras.initializers.RandomNormal(stddev=0.02)  # as in CycleGAN
+
+def _initializer(gain: float = 1.0) -> keras.Initializer:
+    return keras.initializers.RandomNormal(stddev=0.02 * gain)  # as in CycleGAN
 
 
 def conv(
-    x: KerasTensor, width: int, kernel: int, stride: int, padding: int, reflect: bool = False
+    x: KerasTensor,
+    width: int,
+    kernel: int,
+    stride: int,
+    padding: int,
+    reflect: bool = False,
+    *,
+    gain: float = 1.0,
 ) -> KerasTensor:
     """Conv-(C, K, S, P). Keras's "same" would pad a strided layer on one side only."""
     margin = ((0, 0), (padding, padding), (padding, padding), (0, 0))
     x = ops.pad(x, margin, "reflect" if reflect else "constant") if padding else x
-    return layers.Conv2D(width, kernel, stride, kernel_initializer=_initializer())(x)
+    return layers.Conv2D(width, kernel, stride, kernel_initializer=_initializer(gain))(x)
 
 
 def deconv(x: KerasTensor, width: int, kernel: int, stride: int) -> KerasTensor:
@@ -25,8 +34,7 @@ def deconv(x: KerasTensor, width: int, kernel: int, stride: int) -> KerasTensor:
 
 
 def instance_norm(x: KerasTensor) -> KerasTensor:
-    # The usual epsilon, 1e-5, lets a flat picture's gradient grow 300-fold at each layer.
-    return layers.GroupNormalization(groups=-1, epsilon=1e-3)(x)
+    return InstanceNorm()(x)
 
 
 def in_relu(x: KerasTensor) -> KerasTensor:

@@ -51,8 +51,10 @@ class Strands(layers.Layer):
         )
 
         logits = 3 * logits + np.clip(25 * (0.68 - down), -4, 3.5)
+        # Most faces that it learns from have hair at the top already, where a gap would not show.
+        logits = ops.maximum(logits, np.minimum(25 * (0.42 - down), 5))
         cover = ops.sigmoid(logits + gaps * 3 * ops.sigmoid(wisps))
         matte = ops.clip(1.1 * cover - 0.05, 0, 1) * self.mask
-        tone = ops.exp(ops.tanh(shade) + light * (0.1 + 0.3 * ops.sigmoid(grain - 1)))
+        tone = ops.exp(ops.tanh(shade) + light * (0.2 + 0.2 * ops.sigmoid(grain - 1)))
         cast = 0.5 * ops.sigmoid(shadow) * ops.sigmoid(logits / 2 + 0.5) * self.mask
         return (1 - matte) * (1 - cast), matte * colour[:, None, None] * tone

@@ -4,6 +4,7 @@ The attribute code picks the network: `add` is G_a and `remove` is its inverse. 
 are trained at once, so each term of Eq. 15 is the mean of two. Q and A are heads of one trunk.
 """
 
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -24,7 +25,7 @@ from tf_pose3d.store import Store
 from tf_pose3d.training import losses, own_attribute
 from tf_pose3d.training.adversarial import AdversarialTrainer
 from tf_pose3d.training.settings import Settings
-from tf_pose3d.training.trainer import Batch, BatchSource
+from tf_pose3d.training.trainer import Batch, BatchSource, joined
 
 _STYLE_NOISE = 0.3  # keeps the styles between two seen ones meaningful
 _RAW_PENALTY = 2e-3  # keeps activations out of saturation, from which a shut matte never reopens
@@ -82,14 +83,20 @@ class AttributeGAN(AdversarialTrainer):
 
     def batches(self, records: Records, split: str) -> BatchSource:
         completer = self.store.load("tc_gan", tc_gan.build)
-        size = self.settings.batch_size
-        limit = self.settings.max_examples if split == "train" else 4 * size
-        batches = AttributeBatches(records, split, self.window, completer, limit, size)
-        if self.settings.plainest < 1:
-            batches.keep_plainest(self.settings.plainest)
+        settings, size = self.settings, self.settings.batch_size
+        limit = settings.max_examples if split == "train" else 4 * size
+        mixed = size // 2 if settings.mix else 0
+        main = AttributeBatches(records, split, self.window, completer, limit, size - mixed)
+        if settings.plainest < 1:
+            main.keep_plainest(settings.plainest)
         if split == "train" and self.window.attribute.moves_shape:
-            self.motion = expression.measure(*batches.shapes())
-        return batches
+            self.motion = expression.measure(*main.shapes())
+        if not mixed:
+            return main
+        # A style is then read and drawn within one source, so styles can differ in sharpness.
+        more = Records(Path(settings.mix), self.records_kind, self.store.layout.name)
+        split = "train" if split == "train" else more.preview_split
+        return joined(main, AttributeBatches(more, split, self.window, completer, limit, mixed))
 
     def _judge(self, texture: tf.Tensor, view: tf.Tensor, shift: tf.Tensor) -> list[tf.Tensor]:
         shifted = tf.roll(texture * self.window.judged, shift, axis=(1, 2))

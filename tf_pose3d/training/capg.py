@@ -15,7 +15,7 @@ from tf_pose3d.store import Store
 from tf_pose3d.training import losses
 from tf_pose3d.training.adversarial import AdversarialTrainer
 from tf_pose3d.training.settings import Settings
-from tf_pose3d.training.trainer import Batch, BatchSource
+from tf_pose3d.training.trainer import Batch, BatchSource, joined
 
 _MIXED = 4  # One pair in this many is from --mix.
 
@@ -58,10 +58,7 @@ class CAPGGAN(AdversarialTrainer):
         if not mixed:
             return main
         more = Records(Path(settings.mix), self.records_kind, layout.name)
-        other = PairBatches(more, split, layout, mixed, "sitting")
-        return lambda seed: tf.nest.map_structure(
-            lambda *parts: tf.concat(parts, axis=0), other(seed), main(seed)
-        )
+        return joined(PairBatches(more, split, layout, mixed, "sitting"), main)
 
     def _inputs(self, batch: Batch) -> list[tf.Tensor]:
         points = tuple(tf.unstack(batch["points"], axis=1))

@@ -64,7 +64,9 @@ class Settings:
     r1: float = _flag(0.0, "Weight of the R1 penalty on the discriminator's gradient.")
 
     pairs: str = _flag("", "TC-GAN: records of the London Set, for a third of each batch.")
-    mix: str = _flag("", "TC-GAN, CAPG-GAN, cover: a second folder of records to train on.")
+    mix: str = _flag(
+        "", "TC-GAN, 3DA-GAN, CAPG-GAN, cover: a second folder of records to train on."
+    )
     template: bool = _flag(False, "TC-GAN: learn a map of the average face under the paint.")
     lambda_r: float = _flag(1.0, "TC-GAN: reconstruction (Eq. 3). CAPG-GAN: pixel.")
     lambda_a: float = _flag(0.1, "TC-GAN: adversarial (Eq. 5). CAPG-GAN: each of its two.")

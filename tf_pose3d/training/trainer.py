@@ -20,6 +20,16 @@ BatchSource = Callable[[tf.Tensor], Batch]  # from a stateless random seed, int6
 _WARMUP_STEPS = 40
 
 
+def joined(first: BatchSource, second: BatchSource) -> BatchSource:
+    """Returns batches that have the examples of both sources."""
+
+    def batch(seed: tf.Tensor) -> Batch:
+        seeds = tf.random.experimental.stateless_split(seed)
+        return tf.nest.map_structure(lambda *x: tf.concat(x, 0), first(seeds[0]), second(seeds[1]))
+
+    return batch
+
+
 class Trapezoid(keras.optimizers.schedules.LearningRateSchedule):
     """A short warm-up, a plateau, then a straight fall."""
 
