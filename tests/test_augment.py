@@ -97,3 +97,9 @@ def test_a_mistake_is_named_and_nothing_is_lost(run, people, flags, cause):
     before = contents(".")
     status, _, errors = run(f"augment {flags}")
     assert status == 2 and cause in errors[-1] and contents(".") == before
+
+
+def test_a_crowd_is_refused_as_it_is_in_an_edit(run, people, monkeypatch):
+    monkeypatch.setattr("tf_pose3d.editor.MAX_FACES", 0)
+    status, _, errors = run("augment people --out out")
+    assert status == 1 and errors[0].endswith("more than the limit of 0 faces")

@@ -118,7 +118,7 @@ def test_a_seed_picks_a_style_and_calls_repeat(editor, collins):
 def test_a_large_face_keeps_its_own_detail_under_a_tint(editor, collins):
     grain = np.random.default_rng(0).normal(0, 6, (1536, 1536, 1))
     large = np.uint8(np.clip(cv2.resize(collins, (1536, 1536)) * 0.8 + grain, 0, 255))
-    result = editor.edit(large, add="stubble")
+    result = editor.edit(large, add="lipstick")
     edited = changed(large, result) > 10
     fine = [cv2.Laplacian(np.float32(x[..., 0]), -1)[edited] for x in (large, result)]
     assert np.corrcoef(*fine)[0, 1] > 0.95

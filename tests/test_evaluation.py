@@ -108,6 +108,7 @@ def test_every_part_runs_on_a_few_real_faces(measure, tmp_path, data_dir):
     added = tables["Adding an attribute, below 45 degrees (Tables 2, 3, 6 and 8)"]
     assert [row["faces"] for row in added] == [4] * 5
     assert added[0]["edits found"] == 100
+    assert [row["pasted ones found"] is None for row in added] == [True, False, False, True, True]
     assert tables["The judge"][0]["mean"] > 88
     assert tables["Shape"][0]["median"] < 6
     assert len(tables["Frontalising (Table 1)"]) == 10

@@ -70,6 +70,16 @@ def test_300w_lps_unturned_photo_is_fitted_from_its_marks(tmp_path, data_dir, we
     assert np.abs(record["points"].numpy()[IBUG] - seen.landmarks)[17:, :2].mean() < 3
 
 
+def test_londons_smiles_are_labelled_where_they_show_teeth(tmp_path, weights, collins, hopper):
+    files = {"neutral_front/001.png": hopper, "smiling_front/001.png": collins}
+    for name, rgb in {**files, "smiling_front/002.png": hopper}.items():
+        photos.write(tmp_path / "in" / name, photos.Photo(rgb))
+    face_records.write(sources.London(tmp_path / "in", None, weights), tmp_path / "out")
+    written = records.Records(tmp_path / "out", "faces", weights.layout.name)
+    assert written.manifest.attributes == ["smile"]
+    np.testing.assert_array_equal(written.whole("train")["labels"], [[0], [1], [np.nan]])
+
+
 def test_a_scan_gives_back_its_shape_and_texture(tmp_path, weights, layout, editor, collins):
     texture, size = editor.faces(collins)[0].texture, 128
     shape = 90 * deformed(layout, np.random.default_rng(0))

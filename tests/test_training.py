@@ -93,6 +93,20 @@ def test_flat_pictures_give_finite_losses_and_weights(tmp_path, weights, layout,
     assert all(np.isfinite(variable).all() for variable in trainer.state())
 
 
+def test_half_of_an_attributes_batch_comes_from_the_mix(tmp_path, weights, layout, faces):
+    with Writer(tmp_path, Manifest("faces", layout.name, ["smile"])) as writer:
+        for index, record in enumerate(Records(faces, "faces", layout.name).read("train")):
+            values = {name: value.numpy() for name, value in record.items()}
+            writer.add(
+                "train", values | {"labels": np.float32([index % 2]), "angles": np.full(3, 5)}
+            )
+    settings = Settings(network="3da_gan", attribute="smile", batch_size=4, mix=str(tmp_path))
+    trainer = loop.TRAINERS["3da_gan"](settings, weights)
+    batch = trainer.batches(Records(faces, "faces", layout.name), "train")(tf.zeros(2, tf.int64))
+    for side in ("with", "without"):
+        assert (batch[side]["view"].numpy()[:, 0] != 0).tolist() == [False, False, True, True]
+
+
 def test_an_attribute_without_examples_is_refused_before_training(tmp_path, weights, layout):
     made_up.write(tmp_path, "faces", layout, count=1)
     settings = dataclasses.replace(TINY, network="3da_gan", attribute="bangs")

@@ -93,6 +93,13 @@ def test_a_still_head_holds_still_and_its_edit_does_not_flicker(editor, collins)
     assert flicker.mean() < 0.6 * noise.mean()
 
 
+def test_a_held_edit_follows_the_head_and_then_the_light(editor, collins):
+    frames = [np.roll(np.uint8(collins * (1 - 0.02 * i)), 3 * i, axis=1) for i in range(7)]
+    for frame, result in zip(frames, editor.video(frames, add="sunglasses,lipstick"), strict=True):
+        still = np.int32(editor.edit(frame, add="sunglasses,lipstick"))
+        assert np.abs(still - result).sum() < 0.2 * np.abs(still - frame).sum()
+
+
 def test_a_moving_head_is_followed_without_lag(editor, collins):
     tracker = Tracker(editor.stages.find, editor.stages.follow)
     middles = [tracker(np.roll(collins, 3 * i, axis=1))[0, :, 0].mean() for i in range(8)]

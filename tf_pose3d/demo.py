@@ -15,7 +15,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from tf_pose3d import attributes, meshes, photos, request
 from tf_pose3d.editor import Editor, Face
-from tf_pose3d.errors import InputError, NoFaceError
+from tf_pose3d.errors import InputError
 
 _HOST = "127.0.0.1"
 _STAGES = ("Position", "Partial", "Completed", "Edited")
@@ -47,13 +47,12 @@ class Studio:
             if upload is None:
                 raise InputError("choose a photo first")
             photo = photos.read(Path(upload))
-            if not (faces := self.editor.faces(photo.rgb)):
-                raise NoFaceError("no face found")
+            points = self.editor.chosen(photo.rgb, self.editor.make_request())
         except InputError as error:
             raise gr.Error(str(error), print_exception=False) from error
         copy = Path(tempfile.mkdtemp(dir=self.folder)) / "before.png"
         photos.write(copy, photo)
-        return photo, faces, self.editor.chosen(photo.rgb, self.editor.make_request()), copy
+        return photo, [self.editor.described(photo.rgb, each) for each in points], points, copy
 
     def choices(self, upload: str | None) -> dict[str, Any]:
         faces = self.read(upload)[1]

@@ -15,6 +15,7 @@ import tensorflow as tf
 from tf_pose3d import attributes, photos, request, threads
 from tf_pose3d.editing import judging
 from tf_pose3d.editing.finding import MAX_FACES, boxes_of
+from tf_pose3d.editing.holding import Held, Holder
 from tf_pose3d.editing.pipeline import Pipeline
 from tf_pose3d.editing.stages import StoredStages
 from tf_pose3d.editing.surface import Surface
@@ -83,24 +84,23 @@ class Editor:
             raise InputError(f"more than the limit of {MAX_FACES} faces")
         return found
 
-    @explained()
     def faces(self, rgb: np.ndarray) -> list[Face]:
         """Returns the faces in a uint8 [H, W, 3] photo, the largest first; none is no error."""
-        photo, pipeline, faces = _as_photo(rgb), self.pipeline, []
-        for points in self._find(photo):
-            fitted = self.stages.texture(photo, points)
-            verdicts = self.judge(photo, points)
-            face = Face(
-                box=boxes_of(points).numpy(),
-                pose=self.stages.frontal(points, [math.nan] * 3)[1],
-                landmarks=points[list(landmarks.IBUG_68)],
-                position_map=position_map(pipeline.layout.mesh(points[None]))[0].numpy(),
-                texture=np.round(fitted.texture * 255).astype(np.uint8),
-                visibility=upsample(fitted.visibility)[..., 0].numpy(),
-                attributes={name: verdicts[name] for name in attributes.NAMES},
-            )
-            faces.append(face)
-        return faces
+        photo = _as_photo(rgb)
+        return [self.described(photo, points) for points in self._find(photo)]
+
+    @explained()
+    def described(self, photo: tf.Tensor, points: np.ndarray) -> Face:
+        fitted, verdicts = self.stages.texture(photo, points), self.judge(photo, points)
+        return Face(
+            box=boxes_of(points).numpy(),
+            pose=self.stages.frontal(points, [math.nan] * 3)[1],
+            landmarks=points[list(landmarks.IBUG_68)],
+            position_map=position_map(self.weights.layout.mesh(points[None]))[0].numpy(),
+            texture=np.round(fitted.texture * 255).astype(np.uint8),
+            visibility=upsample(fitted.visibility)[..., 0].numpy(),
+            attributes={name: verdicts[name] for name in attributes.NAMES},
+        )
 
     def edit(
         self,
@@ -210,17 +210,22 @@ class Editor:
         if asked.method == "capg":
             raise InputError("a video cannot be turned by capg")
         tracker, seen = Tracker(self._find, self.stages.follow), False
+        holder = Holder(self.pipeline, self.weights, asked)
 
         @explained()
-        def tracked(rgb: np.ndarray) -> tuple[tf.Tensor, np.ndarray]:
+        def tracked(rgb: np.ndarray) -> tuple[tf.Tensor, np.ndarray, list[Held]]:
             nonlocal seen
             faces = tracker(photo := _as_photo(rgb))
             faces = faces if asked.face is None else faces[asked.face : asked.face + 1]
             seen = seen or len(faces) > 0
-            return photo, faces
+            held = holder.edits(photo, faces, tracker.same_faces) if holder.possible else []
+            return photo, faces, held
 
-        def edited(frame: tuple[tf.Tensor, np.ndarray]) -> np.ndarray:
-            photo, faces = frame
+        @explained()
+        def edited(frame: tuple[tf.Tensor, np.ndarray, list[Held]]) -> np.ndarray:
+            photo, faces, held = frame
+            if held:
+                return holder.draw(photo, faces, held)
             if len(faces):
                 return self.run_on(photo, faces, asked)
             if asked.background == "photo":

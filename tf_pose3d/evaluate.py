@@ -13,6 +13,7 @@ from absl import app, flags
 
 import tf_pose3d
 from tf_pose3d import commands
+from tf_pose3d.attributes import PAPER_CODE
 from tf_pose3d.errors import InputError, require
 
 # Each part's module, and the data sets of which it needs one.
@@ -30,6 +31,7 @@ OUT = flags.DEFINE_string("out", None, "The folder to write the report to.", req
 PARTS = flags.DEFINE_list("parts", list(_PARTS), "What to measure.")
 SPLIT = flags.DEFINE_enum("split", "test", ["validation", "test"], "Tune on validation only.")
 LIMIT = flags.DEFINE_integer("limit", 10000, "The most faces for an edit's figure.", lower_bound=4)
+ONLY = flags.DEFINE_enum("attribute", None, list(PAPER_CODE), "Measure adding only this one.")
 BASELINE = flags.DEFINE_string("baseline", None, "A 2D baseline's run, to add the attributes.")
 RECOGNISER = flags.DEFINE_string("recogniser", None, "An ArcFace .onnx or a dlib .dat file.")
 INCEPTION = flags.DEFINE_string(
@@ -72,6 +74,7 @@ def main() -> None:
         recognisers.load(Path(RECOGNISER.value)) if RECOGNISER.value else None,
         Path(TEACHER.value) if TEACHER.value else None,
         baseline.Baseline(Path(BASELINE.value)) if BASELINE.value else None,
+        ONLY.value,
     )
     about = {
         "weights": commands.MODEL.value or "shipped",

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from tf_pose3d import attributes, photos, shards
 from tf_pose3d.data import bu4dfe, celeba, foreign_shapes, labels, london, records
+from tf_pose3d.editing import graphs
 from tf_pose3d.editing.finding import PHOTO, POINTS, Finder
 from tf_pose3d.errors import InputError, NoFaceError
 from tf_pose3d.geometry import expression, pose, sampling, unwrap
@@ -45,10 +46,9 @@ class Folder:
             raise InputError(f"{table}: its file column names no photo under {root}")
         self.finder = Finder(weights)
         row = tf.TensorSpec([len(self.row(next(iter(self.splits))))])
-        # Traced here, since the threads that call them would each trace their own.
-        self._locate = tf.function(self.locate).get_concrete_function(PHOTO)
-        self._unwrap = tf.function(self.unwrap).get_concrete_function(PHOTO, POINTS)
-        self._measure = tf.function(self.measure).get_concrete_function(POINTS, *_MAPS, row)
+        self._locate = graphs.prepared(self.locate, PHOTO)
+        self._unwrap = graphs.prepared(self.unwrap, PHOTO, POINTS)
+        self._measure = graphs.prepared(self.measure, POINTS, *_MAPS, row)
 
     def list_photos(self) -> dict[str, str]:
         """Returns each photo's split, by its path under the root."""
@@ -62,7 +62,7 @@ class Folder:
         faces = self.finder(photo)
         return tf.concat([faces, self.layout.reference[None]], axis=0)[0], tf.size(faces) > 0
 
-    def points(self, path: Path, photo: tf.Tensor) -> tf.Tensor:
+    def points(self, path: Path, photo: np.ndarray) -> tf.Tensor:
         points, found = self._locate(photo)
         if not found:
             raise NoFaceError("no face found")
@@ -72,9 +72,9 @@ class Folder:
         scale = pose.fit(points, self.layout.reference).scale
         return unwrap.unwrap(photo, self.layout.mesh(points), scale, self.layout)
 
-    def face(self, path: Path, photo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    def face(self, path: Path, photo: np.ndarray) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """Returns a photo's points, texture and visibility."""
-        points = tf.convert_to_tensor(self.points(path, photo))
+        points = self.points(path, photo)
         return points, *self._unwrap(photo, points)
 
     def label(self, row: tf.Tensor, texture: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
@@ -99,9 +99,7 @@ class Folder:
     def make(self, name: str) -> bytes:
         """Returns one photo's record, or raises InputError with the reason that it has none."""
         path = self.root / name
-        face = self.face(path, tf.constant(photos.read(path).rgb))
-        measured = self._measure(*face, tf.constant(self.row(name), tf.float32))
-        values = {key: value.numpy() for key, value in measured.items()}
+        values = self._measure(*self.face(path, photos.read(path).rgb), self.row(name))
         bgr = cv2.cvtColor(values["texture"], cv2.COLOR_RGB2BGR)
         values["texture"] = cv2.imencode(".jpg", bgr, _JPEG)[1].tobytes()
         values["visibility"] = cv2.imencode(".png", values["visibility"])[1].tobytes()
@@ -180,7 +178,7 @@ class W300LP(_Annotated):
             n: split for n, split in listed if Path(n).stem.endswith("_0") and "_Flip/" not in n
         }
 
-    def points(self, path: Path, photo: tf.Tensor) -> tf.Tensor:
+    def points(self, path: Path, photo: np.ndarray) -> tf.Tensor:
         return foreign_shapes.from_300w_lp(path.with_suffix(self.suffix), self.layout)
 
 
@@ -193,7 +191,7 @@ class PRNet(_Annotated):
         self.indices = foreign_shapes.prnet_indices(root)
         super().__init__(root, table, weights)
 
-    def points(self, path: Path, photo: tf.Tensor) -> tf.Tensor:
+    def points(self, path: Path, photo: np.ndarray) -> tf.Tensor:
         return foreign_shapes.from_prnet(path.with_suffix(self.suffix), self.indices, self.layout)
 
 
@@ -202,7 +200,7 @@ class BU4DFE(_Annotated):
 
     suffix = ".wrl"
 
-    def face(self, path: Path, photo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    def face(self, path: Path, photo: np.ndarray) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         scan = bu4dfe.read(path.with_suffix(self.suffix))
         points = tf.constant(bu4dfe.shape_of(scan, self.layout))
         mesh, scale = self.layout.mesh(points), pose.fit(points, self.layout.reference).scale

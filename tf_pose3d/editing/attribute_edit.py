@@ -53,13 +53,21 @@ class AttributeEditor(tf.Module):
         # A shadow is the same on any skin, and unusual colours would only make it blotchy.
         colours = 0 * inputs["colours"] + _TYPICAL_SKIN if darkens else inputs["colours"]
         colours = tf.where([[False], [True]] & tf.math.is_finite(face.hair), face.hair, colours)
+        if attribute.painted:  # Teeth are drawn from the skin's colour, but do not darken with it.
+            dimness = sum(_TYPICAL_SKIN) / (tf.reduce_sum(colours, axis=-1, keepdims=True) + 0.1)
+            colours *= tf.maximum(dimness, 1.0) ** 0.45
         outputs = self.add({**inputs, "view": view, "colours": colours})
         keep, paint = (outputs.get(f"fine_{part}", outputs[part]) for part in ("keep", "paint"))
+        sharpness = finishing.sharpness(pose.fit(face.points, self.window.layout.reference).scale)
+        if attribute.adding.get("hair"):
+            soft = [tf.image.resize(outputs[part], keep.shape[1:3]) for part in ("keep", "paint")]
+            keep, paint = (
+                a + sharpness * (b - a) for a, b in zip(soft, (keep, paint), strict=True)
+            )
         if darkens:
             keep = tf.minimum(tf.reduce_mean(keep, axis=-1, keepdims=True), 1.0)
         if attribute.whiskers:
-            scale = pose.fit(face.points, self.window.layout.reference).scale
-            keep = finishing.with_whiskers(keep, attribute.window, scale)
+            keep = finishing.with_whiskers(keep, attribute.window, sharpness)
             paint = 0 * keep
         if attribute.arms:
             keep, paint = finishing.with_arms(keep, paint, attribute.window, attribute.arms)

@@ -6,9 +6,10 @@ import tensorflow as tf
 
 from tf_pose3d.editing.edits import Edit
 from tf_pose3d.geometry import pose, render, sampling
-from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE, Layout
+from tf_pose3d.geometry.layout import GRID_SIZE, MAP_SIZE, Layout, as_grid
 
 _FEATHER = 0.012  # in eye distances: how far inside the mesh's silhouette an edit fades in
+_REACH = 0.17  # the same: how far outside it the background follows a moving outline
 _FINEST = 170.0  # pixels between the outer eye corners, at which a texel is two pixels
 _ALPHA = ((0, 0), (0, 0), (0, 1))
 
@@ -28,27 +29,32 @@ def bounds(xy: tf.Tensor, photo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return low, tf.reverse(tf.cast(high - low, tf.int32), [0])
 
 
-def read_maps(maps: list[tf.Tensor], uv: tf.Tensor) -> list[tf.Tensor]:
-    read = sampling.bilinear(tf.concat(maps, axis=-1), uv * MAP_SIZE)
-    return tf.split(read, [part.shape[-1] for part in maps], axis=-1)
-
-
 def _box_blur(image: tf.Tensor, radius: tf.Tensor) -> tf.Tensor:
-    """Blurs an [H, W, 1] image, taken as 0 outside, in the same time whatever the radius."""
-    for _ in range(2):
-        sums = tf.cumsum(tf.pad(image, [[radius + 1, radius], [0, 0], [0, 0]]))
-        image = tf.transpose(sums[2 * radius + 1 :] - sums[: -2 * radius - 1], [1, 0, 2])
-    return image / tf.cast(2 * radius + 1, tf.float32) ** 2
+    """Blurs small [..., H, W] images. Past their edges they are taken to go on as they are."""
+    down, across = (
+        tf.linalg.band_part(tf.ones([n, n]), *[tf.minimum(radius, n - 1)] * 2)
+        for n in tf.unstack(tf.shape(image)[-2:])
+    )
+    return down @ image @ across / (tf.reduce_sum(down, 1, True) @ tf.reduce_sum(across, 0, True))
 
 
-def _changed(edit: Edit) -> tf.Tensor:
-    """Says, for each vertex, whether an edit moves it or changes a texel near it."""
-    change = tf.abs(edit.keep - 1) + tf.abs(edit.paint)
-    cell = MAP_SIZE // GRID_SIZE
-    change = tf.reduce_max(tf.reshape(change, [GRID_SIZE, cell, -1]), axis=1)
-    change = tf.reduce_max(tf.reshape(change, [GRID_SIZE**2, -1]), axis=1)
-    change += tf.reduce_max(tf.abs(edit.motion), axis=1)
-    return tf.reshape(sampling.grown(tf.reshape(change, [GRID_SIZE, GRID_SIZE, 1]), 5), [-1]) > 0
+def _carried_out(
+    shift: tf.Tensor, covered: tf.Tensor, inside: tf.Tensor, radius: tf.Tensor
+) -> tf.Tensor:
+    """Carries an [H, W, 2] shift on past the mesh, or a profile would keep its old lips too."""
+    near = _box_blur(covered, radius)[..., None]
+    around = tf.transpose(_box_blur(tf.transpose(shift, [2, 0, 1]), radius), [1, 2, 0])
+    return inside * shift + (1 - inside) * around / tf.maximum(near, 0.3)
+
+
+def _changed(edit: Edit) -> tuple[tf.Tensor, tf.Tensor]:
+    """Says which texels an edit changes, and which vertices it moves or changes a texel near."""
+    change = tf.reshape(tf.abs(edit.keep - 1) + tf.abs(edit.paint), [-1, 3]) @ tf.ones([3, 1])
+    texels, cell = tf.reshape(tf.sign(change), [MAP_SIZE, MAP_SIZE, 1]), MAP_SIZE // GRID_SIZE
+    near = tf.reduce_max(tf.reshape(texels, [GRID_SIZE, cell, -1]), axis=1)
+    near = tf.reduce_max(tf.reshape(near, [GRID_SIZE**2, -1]), axis=1)
+    near += tf.reduce_max(tf.abs(edit.motion), axis=1)
+    return texels, tf.reshape(sampling.grown(as_grid(near[:, None])[0], 5), [-1]) > 0
 
 
 def in_place(photo: tf.Tensor, points: tf.Tensor, edit: Edit, layout: Layout) -> Patch:
@@ -58,36 +64,40 @@ def in_place(photo: tf.Tensor, points: tf.Tensor, edit: Edit, layout: Layout) ->
         head.scale * tf.matmul(step, head.rotation, transpose_b=True)
         for step in (edit.motion, edit.lift)
     )
-    moved = mesh + motion + lift
-    touched = tf.boolean_mask(moved[:, :2], _changed(edit) & (layout.vertex_validity > 0))
-    margin = head.scale * _FEATHER + 2
+    moved, (texels, vertices) = mesh + motion + lift, _changed(edit)
+    touched = tf.boolean_mask(moved[:, :2], vertices & (layout.vertex_validity > 0))
+    moves = tf.reduce_any(edit.motion != 0)
+    margin = head.scale * tf.where(moves, _REACH, _FEATHER) + 2
     corner, size = bounds(tf.concat([touched - margin, touched + margin], axis=0), photo)
-
-    def shade(_: tf.Tensor, uv: tf.Tensor, shift: tf.Tensor) -> tf.Tensor:
-        return tf.concat([*read_maps([edit.keep - 1, edit.paint], uv), shift], axis=-1)
 
     # The edit has no finer detail than its map, so on a large face it is drawn small and enlarged.
     zoom = tf.minimum(_FINEST / head.scale, 1.0)
     small = tf.cast(tf.math.ceil(tf.cast(size, tf.float32) * zoom), tf.int32)
     zooms = tf.concat([tf.cast(small / size, tf.float32)[::-1], [zoom]], axis=0)
     local = ((moved - tf.pad(corner, [[0, 1]])) * zooms)[None]
-    drawn = render.draw(local, motion[None, :, :2], shade, layout, (small[0], small[1]), 1)[0]
-    # Where the photo's edge cuts the face there is no silhouette, so the coverage is carried on.
-    radius = tf.cast(tf.math.ceil(head.scale * zoom * _FEATHER), tf.int32)
-    inside = _box_blur(tf.cast(drawn[..., 8:] > 0, tf.float32), radius)
-    inside /= _box_blur(tf.ones_like(inside), radius)
-    drawn = drawn[..., :8] * sampling.smoothstep(inside, 0.45, 0.95)
-    darker, paint, shift = tf.split(drawn, [3, 3, 2], axis=-1)
-    alpha = tf.image.resize(tf.reduce_max(tf.abs(drawn), axis=-1, keepdims=True), size) > 0
+    drawn = render.raster(local, layout, (small[0], small[1]))
+    feather, reach = (
+        tf.cast(tf.math.ceil(head.scale * zoom * length), tf.int32) for length in (_FEATHER, _REACH)
+    )
+    covered = tf.cast(drawn.covered[0], tf.float32)
+    inside = sampling.smoothstep(_box_blur(covered, feather)[..., None], 0.45, 0.95)
+    alpha = tf.image.resize(drawn.read((texels * layout.validity)[None])[0] * inside, size)
+    darker, paint = (
+        tf.image.resize(drawn.read(part[None])[0], size)
+        for part in (edit.keep - 1, 255 * edit.paint)
+    )
 
-    if tf.reduce_any(shift != 0):
-        colour = sampling.bilinear(
-            photo, corner + sampling.pixel_centres(size) - tf.image.resize(shift, size)
-        )
+    if moves:
+        steps = as_grid(motion[:, :2] * layout.vertex_validity[:, None])
+        shift = _carried_out(drawn.read(steps, inset=0)[0], covered, inside, reach)
+        shift = tf.image.resize(shift, size)
+        colour = sampling.bilinear(photo, corner + sampling.pixel_centres(size) - shift)
+        colour += alpha * (darker * colour + paint)
+        alpha = tf.sign(alpha + tf.abs(shift[..., :1]) + tf.abs(shift[..., 1:]))
     else:
         colour = tf.cast(sampling.region(photo, tf.cast(corner, tf.int32), size), tf.float32)
-    colour += tf.image.resize(darker, size) * colour + tf.image.resize(255 * paint, size)
-    return Patch(tf.cast(corner, tf.int32), colour, tf.cast(alpha, tf.float32))
+        colour += darker * colour + paint
+    return Patch(tf.cast(corner, tf.int32), colour, alpha)
 
 
 def lay(canvas: tf.Tensor, patch: Patch) -> tf.Tensor:

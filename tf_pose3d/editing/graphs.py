@@ -83,6 +83,13 @@ def _runner(stored: tf.compat.v1.MetaGraphDef) -> Callable[..., list[np.ndarray]
     return run
 
 
+def prepared(function: Callable[..., Any], *inputs: tf.TensorSpec) -> Callable[..., Any]:
+    """Returns a function that runs as a stored graph does, giving arrays, but is not stored."""
+    traced = tf.function(function).get_concrete_function(*inputs)
+    run = _runner(_frozen(traced))
+    return lambda *values: tf.nest.pack_sequence_as(traced.structured_outputs, run(*values))
+
+
 class Graphs:
     def __init__(self, weights: str) -> None:
         self.folder = platformdirs.user_cache_path("tf-pose3d") / "graphs" / _fingerprint(weights)

@@ -11,6 +11,7 @@ from tf_pose3d.networks import matte
 
 _FOREHEAD = (9, 151, 108, 337, 107, 336)
 _BALD = (0.36, 0.29, 0.24)  # With no hair to go by, it is this share of the forehead's lightness.
+_SHADED = 0.8  # The generator learned from the darker parts of the hair, and lightens them.
 _DOUBT = (10.0, 50.0)  # pixels of the crop: with fewer, there is no hair, and with more there is
 
 
@@ -42,8 +43,9 @@ def colour(
     # Grey or fair hair is less red than skin, but so is the shine on a forehead, which lies lower.
     cooler = smoothstep(_redness(skin) - _redness(picture), 0.04, 0.14)
     cooler *= smoothstep(xy[..., 1:], hairline[1] - 0.04, hairline[1] - 0.12)
+    darker *= 1 - 0.87 * smoothstep(_redness(picture) - _redness(skin), 0.08, 0.2)  # a bare scalp
     weights = person * near * above * tf.maximum(darker, 0.5 * cooler)
 
     found = tf.exp(regions.mean_colour(tf.math.log(picture + 0.04), weights)) - 0.04
     share = smoothstep(tf.reduce_sum(weights), *_DOUBT)
-    return share * found + (1 - share) * tf.reduce_mean(skin) * _BALD
+    return share * _SHADED * found + (1 - share) * tf.reduce_mean(skin) * _BALD

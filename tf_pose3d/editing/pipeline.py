@@ -66,8 +66,11 @@ class Pipeline:
                     else:
                         stage = self.stages.attribute(name)
                         edit = stage(edit, face, shape, shown, strength, seed)
-        if tf.reduce_min(face.clear) < 1:
-            edit = self.stages.uncovered(edit, face.clear)
+        return self.uncovered(edit, face.clear)
+
+    def uncovered(self, edit: Edit, clear: tf.Tensor) -> Edit:
+        if tf.reduce_min(clear) < 1:
+            edit = self.stages.uncovered(edit, clear)
         return edit
 
     def prepare(

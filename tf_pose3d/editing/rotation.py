@@ -34,7 +34,7 @@ def moved(
     before, after = ((layout.mesh(points) + 1) * half for points in (source, target))
     grid = tf.concat([as_grid(before[..., :2]), unwrap.facing(as_grid(before))], axis=-1)
     values = tf.reshape(tf.concat([grid, tf.reverse(grid, [2])], -1), [-1, GRID_SIZE**2, 6])
-    drawn = render.draw(after / 2, values, lambda _, __, read: read, layout, (half, half), 1)
+    drawn = render.draw(after / 2, values, layout, (half, half))
     own, own_view, twin, twin_view, cover = tf.split(drawn, [2, 1, 2, 1, 1], axis=-1)
     own, twin, weight = (tf.image.resize(x, (capg.SIZE,) * 2) for x in (own, twin, cover))
 

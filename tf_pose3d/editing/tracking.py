@@ -45,6 +45,7 @@ class Tracker:
     ) -> None:
         self._find, self._follow = find, follow
         self._faces: list[np.ndarray] = []
+        self.same_faces = False  # whether the last frame had just the faces of the one before
         self._thumbnail, self._since_search = np.zeros((24, 24, 3), np.float32), 0
 
     def __call__(self, frame: tf.Tensor) -> np.ndarray:
@@ -62,9 +63,10 @@ class Tracker:
             if there and _same(old, new):
                 add(smoothed(old, new))
         self._since_search += 1
-        if not faces or len(faces) < len(before) or self._since_search >= _SEARCH_EVERY:
+        followed = len(faces)
+        if not faces or followed < len(before) or self._since_search >= _SEARCH_EVERY:
             self._since_search = 0
             for points in self._find(frame):
                 add(points)
-        self._faces = faces
+        self._faces, self.same_faces = faces, len(self._faces) == followed == len(faces)
         return np.array(faces, np.float32).reshape(-1, landmarks.POINTS, 3)

@@ -1,18 +1,20 @@
 """Draws a head at new angles. The editor and the shape network's records both use this."""
 
+import numpy as np
 import tensorflow as tf
 
-from tf_pose3d.editing.compositing import Patch, bounds, read_maps
+from tf_pose3d.editing.compositing import Patch, bounds
 from tf_pose3d.editing.edits import Edit
 from tf_pose3d.editing.head_study import Head
 from tf_pose3d.geometry import erasure, head, pose, sampling, surroundings, unwrap
 from tf_pose3d.geometry.crop import HAIR_RADIUS, Crop
-from tf_pose3d.geometry.layout import Layout, grid_uv
+from tf_pose3d.geometry.layout import MAP_SIZE, Layout, grid_uv
 from tf_pose3d.geometry.pose import Pose
-from tf_pose3d.geometry.rasterize import fragments
+from tf_pose3d.geometry.rasterize import Raster
 from tf_pose3d.geometry.sampling import blurred, shrunk, smoothstep
 
 _TUCK = 0.55  # eye distances, for each unit by which the sine of the yaw changes
+_SPREAD = (0.6, 0.6)  # of the map, across and down, for each eye distance
 _EDGE = 5.0  # A step in depth of this many pixels, from one pixel to the next, is an outline.
 
 
@@ -128,26 +130,45 @@ def turned(
     opacity *= 1 - (1 - _wide(old, new)) * (1 - smoothstep(sure, 0.6, 1.0))
     opacity = tf.where(alone, head.padded(layout.vertex_validity), opacity)
 
-    sides = tf.concat([source, own], axis=-1)
-    front = blurred(shrunk(average.front, 5), 3)
-    parts = average.uv, sides, head.twin(sides), found.hair, found.plain, found.light
-    values = tf.concat([*parts, swap, front, opacity, moved[..., 2:]], axis=-1)
-    corner, size = bounds(tf.boolean_mask(moved[..., :2], opacity[..., 0] > 0), photo)
-    pixels, values = fragments(
-        tf.reshape(moved - tf.pad(corner, [[0, 1]]), [1, -1, 3]),
-        average.triangles,
-        tf.reshape(values, [1, -1, values.shape[-1]]),
-        (size[0], size[1]),
+    # Places are read as steps from the pixel itself, which are exactly 0 where nothing moves.
+    near, far = (
+        tf.concat([place - moved[..., :2], share], axis=-1)
+        for place, share in ((source, own), (head.twin(source), head.twin(own)))
     )
-    uv, near, far, hair, plain, light, swap, front, alpha, depth = tf.split(
-        values, [*(part.shape[-1] for part in parts), 1, 1, 1, 1], axis=-1
+    front = blurred(shrunk(average.front, 5), 3)
+    corner, size = bounds(tf.boolean_mask(moved[..., :2], opacity[..., 0] > 0), photo)
+    whole = head.raster(moved - tf.pad(corner, [[0, 1]]), (size[0], size[1]))
+    pixels = tf.where(whole.covered[0])
+    index = pixels[:, 0] * tf.cast(size[1], tf.int64) + pixels[:, 1]
+    covered = Raster(tf.gather(tf.reshape(whole.keys, [-1]), index)[None])
+    centres = tf.cast(pixels, tf.float32) @ np.eye(2, dtype=np.float32)[::-1] + corner + 0.5
+    # What stands off the scalp covers more of it, which is shown by spreading the edit's map.
+    spread = average.uv - head.carried_on(edit.lift[:, :2] * _SPREAD)
+    parts = (
+        average.uv,
+        spread,
+        near,
+        far,
+        found.hair,
+        found.plain,
+        found.light,
+        swap,
+        front,
+        opacity,
+    )
+    values = covered.read(tf.concat(parts, axis=-1)[None], inset=0)[0]
+    uv, spread, near, far, hair, plain, light, swap, front, alpha = tf.split(
+        values, [part.shape[-1] for part in parts], axis=-1
     )
 
     def from_photo(place: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
-        return otherwise + place[:, 2:] * (sampling.bilinear(photo, place[:, :2]) - otherwise)
+        seen = sampling.bilinear(photo, centres + place[:, :2])
+        return otherwise + place[:, 2:] * (seen - otherwise)
 
-    maps = [edit.keep, edit.paint, found.texture, head.twin(found.texture)]
-    keep, paint, *completed = read_maps(maps, uv)
+    keep, paint = (sampling.bilinear(part, spread * MAP_SIZE) for part in (edit.keep, edit.paint))
+    completed = [
+        sampling.bilinear(found.texture, x * MAP_SIZE) for x in (uv, uv * (-1, 1) + (1, 0))
+    ]
     guess = plain + hair[:, 2:] * sampling.bilinear(photo, hair[:, :2])
     colour, mirrored = (
         from_photo(place, guess + front * (texture - guess))
@@ -155,8 +176,10 @@ def turned(
     )
     colour += swap * (light * mirrored - colour)
     colour = tf.clip_by_value(keep * colour + 255 * paint, 0.0, 255.0)
-    shaded = tf.concat([colour * alpha, alpha, depth + 4 * old.scale], axis=-1)
-    drawn, depth = tf.split(tf.scatter_nd(pixels[:, 1:], shaded, [size[0], size[1], 5]), [4, 1], -1)
+    shaded = tf.concat([colour * alpha, alpha], axis=-1)
+    drawn = tf.math.unsorted_segment_sum(shaded, index, size[0] * size[1])
+    drawn = tf.reshape(drawn, [size[0], size[1], 4])
+    depth = tf.maximum(whole.depth[0, ..., None], -4 * old.scale)
     drawn = _softened(drawn, depth, tf.where(alone, 1.0, _amount(old, new)))
     colour, alpha = tf.split(drawn, [3, 1], axis=-1)
     return Patch(tf.cast(corner, tf.int32), colour / tf.maximum(alpha, 1e-6), alpha)

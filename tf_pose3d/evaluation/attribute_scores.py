@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from tf_pose3d import attributes
 from tf_pose3d.data import celeba, labels
 from tf_pose3d.evaluation import metrics
 from tf_pose3d.evaluation.bench import SHEET_COLUMNS, Bench, Row, Subject, Table, percent, progress
@@ -21,6 +22,7 @@ PAPER = {
     "bangs": ("bangs", (93.35, 91.64), (10.28, 8.94)),
 }
 _TOGETHER = ("sunglasses", "smile", "bangs")
+_PASTED = ("lipstick", "stubble")  # which the judge reads mostly from the rest of the face
 _SIDE_YAW = 45
 _EYES_SHOW, _EYES_HIDDEN = 0.5, 0.25  # shares of the eyes' contrast
 
@@ -97,6 +99,18 @@ def _judge_accuracy(faces: Faces) -> Table:
     )
 
 
+def _pasted_found(faces: Faces, name: str, targets: list[str], donors: list[str]) -> float | None:
+    """Returns how often the judge is swayed by real lips or a real jaw from other faces."""
+    if name not in _PASTED or faces.side_on or not targets or not donors:
+        return None
+    bench, label = faces.bench, PAPER[name][0]
+    results = (
+        bench.pasted(faces.face(target), faces.face(donor), attributes.find(name).region)
+        for target, donor in zip(progress(targets, "pasting"), itertools.cycle(donors))
+    )
+    return percent([bench.judge(face)[label] == faces.labels[donors[0]][label] for face in results])
+
+
 def _adding(faces: Faces, name: str) -> tuple[Row, Row, list[np.ndarray]]:
     bench, (label, paper_f1, paper_fid) = faces.bench, PAPER[name]
     without, having = faces.having(label, False), faces.having(label, True)
@@ -113,6 +127,7 @@ def _adding(faces: Faces, name: str) -> tuple[Row, Row, list[np.ndarray]]:
         "edits found": percent(found),
         "on men": percent(found[male]),
         "on women": percent(found[~male]),
+        "pasted ones found": _pasted_found(faces, name, without, having),
         "real ones": len(having),
         "real ones found": percent([faces.verdicts(n)[label] for n in having]),
     }
@@ -149,6 +164,8 @@ def _other_edits(faces: Faces) -> Table:
         removed = "sunglasses,glasses" if name == "sunglasses" else name
         results = faces.edited(faces.having(label, True), remove=removed)
         add(f"remove {removed}", results, [not bench.judge(face)[label] for face in results])
+        sides = faces.having(label, True), faces.having(label, False)
+        rows[-1]["by pasting"] = _pasted_found(faces, name, *sides)
     together = [PAPER[name][0] for name in _TOGETHER]
     results = faces.edited(faces.where(lambda row: not any(map(row.get, together))), add=_TOGETHER)
     right = [all(map(bench.judge(face).get, together)) for face in results]
@@ -167,7 +184,8 @@ def _other_edits(faces: Faces) -> Table:
     return Table(
         "Other edits",
         "The percent of faces below 45 degrees on which the judge agrees. Eyes show if they keep "
-        "over half of their contrast, and are hidden under a quarter.",
+        "over half of their contrast, and are hidden under a quarter. Pasting takes the "
+        "lips or the jaw of a real face without the attribute.",
         rows,
         sheet,
     )
@@ -183,7 +201,8 @@ def tables(bench: Bench) -> Iterator[Table]:
             "Faces without the attribute are F1's positives once edited, and its negatives as they "
             "are. The paper does not name its negatives, so the comparison is approximate. The "
             "highest possible F1 is what the judge's false alarms on those leave. Sunglasses are "
-            "judged as CelebA's Eyeglasses. Side views are mostly turned photos, at 45 to 75.",
+            "judged as CelebA's Eyeglasses. Side views are mostly turned photos, at 45 to 75. "
+            "Pasted ones have the lips or the jaw of a real face with the attribute.",
             accuracy,
             sheet,
         )
@@ -194,6 +213,6 @@ def tables(bench: Bench) -> Iterator[Table]:
             "biased upward on small sets, and the paper's had thousands of faces.",
             realism,
         )
-        if not side_on and bench.translator is None:
+        if not side_on and not bench.translator and not bench.only:
             yield _other_edits(faces)
             yield _judge_accuracy(faces)

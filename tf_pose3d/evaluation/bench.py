@@ -11,6 +11,7 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from tf_pose3d import attributes, photos
+from tf_pose3d.editing.edits import Edit
 from tf_pose3d.editing.finding import boxes_of
 from tf_pose3d.editing.translation import Translator, square
 from tf_pose3d.editor import Editor
@@ -18,7 +19,7 @@ from tf_pose3d.errors import InputError
 from tf_pose3d.evaluation.baseline import Baseline
 from tf_pose3d.evaluation.inception import Inception
 from tf_pose3d.evaluation.recognisers import Recogniser
-from tf_pose3d.geometry import landmarks
+from tf_pose3d.geometry import landmarks, regions
 
 TILE = 160
 SHEET_COLUMNS = 8
@@ -64,6 +65,7 @@ class Bench:
     recogniser: Recogniser | None = None
     teacher: Path | None = None
     baseline: Baseline | None = None
+    only: str | None = None  # the one attribute to measure
 
     def __post_init__(self) -> None:
         self.layout = self.editor.pipeline.layout
@@ -116,11 +118,25 @@ class Bench:
     @property
     def attributes(self) -> list[str]:
         """Those of the paper's five that the model under test was trained to add."""
-        return list(self.translator.attributes if self.translator else attributes.PAPER_CODE)
+        trained = list(self.translator.attributes if self.translator else attributes.PAPER_CODE)
+        if self.only and self.only not in trained:
+            raise InputError(f"this model adds {', '.join(trained)}, not {self.only}")
+        return [self.only] if self.only else trained
 
     def add(self, face: Subject, name: str) -> Subject:
         rgb = self.baseline.add(*face, name) if self.baseline else self.edit(face, add=name)
         return face._replace(rgb=rgb)
+
+    def pasted(self, face: Subject, donor: Subject, region: str) -> Subject:
+        """Gives a face a region of another's texture, in its own skin's colour. No GAN edits it."""
+        stages, mask = self.editor.stages, regions.mask(self.layout, region).repeat(3, axis=-1)
+        own, other = (stages.texture(*each).texture for each in (face, donor))
+        skins = regions.mean_colour(
+            np.stack([own, other]), regions.mask(self.layout, "cheeks")[None]
+        )
+        paint = mask * np.minimum(other * (skins[0] + 0.02) / (skins[1] + 0.02), 1)
+        edit = Edit.none()._replace(keep=1 - mask, paint=paint)
+        return face._replace(rgb=stages.lay(face.rgb, stages.in_place(*face, edit)))
 
     def judge(self, face: Subject) -> dict[str, bool]:
         return {name: float(p) > 0.5 for name, p in self.editor.judge(*face).items()}

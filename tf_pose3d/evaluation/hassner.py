@@ -21,9 +21,7 @@ class Hassner:
         self.layout, self.front = layout, front
         mesh = layout.mesh(layout.mean)
         values = tf.concat([mesh, regions.at_vertices(layout, "eye_openings")], axis=-1)
-        drawn = render.draw(
-            front.apply(mesh)[None], values[None], lambda *parts: parts[2], layout, (size, size), 1
-        )[0].numpy()
+        drawn = render.draw(front.apply(mesh)[None], values[None], layout, (size, size))[0].numpy()
         self.alpha = drawn[..., 4:]
         self.surface, self.eyes = np.split(drawn[..., :4] / np.maximum(self.alpha, 1e-6), [3], -1)
 

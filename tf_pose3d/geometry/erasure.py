@@ -11,7 +11,6 @@ from tf_pose3d.geometry import head
 from tf_pose3d.geometry.crop import HAIR_RADIUS, Crop
 from tf_pose3d.geometry.layout import Layout, grid_uv
 from tf_pose3d.geometry.pose import Pose
-from tf_pose3d.geometry.rasterize import fragments
 from tf_pose3d.geometry.sampling import bilinear, blurred, grown, shrunk, smoothstep, spread
 
 _NECK = (0.0, 0.7, -0.1)  # a point on its axis
@@ -36,9 +35,8 @@ def _parts(
     size, crop, average = matte.shape[0], Crop.around_hair(pose), head.template(layout)
     flat = tf.reshape(vertices, [1, -1, 3])
     local = crop.enter(flat) + 1
-    values = tf.reshape(tf.concat([average.features, average.opacity], -1), [1, -1, 2])
-    pixels, drawn = fragments(local * size / 2, average.triangles, values, (size, size))
-    drawn = tf.scatter_nd(pixels[:, 1:], smoothstep(drawn, 0.1, 0.5), [size, size, 2])
+    values = tf.concat([average.features, average.opacity], axis=-1)[None]
+    drawn = smoothstep(head.raster(local * size / 2, (size, size)).read(values, 0)[0], 0.1, 0.5)
     features, mesh = tf.split(drawn, 2, axis=-1)
 
     centre, ellipse = head.outline(pose)

@@ -20,6 +20,7 @@ from tf_pose3d.geometry.layout import (
     grid_triangles,
 )
 from tf_pose3d.geometry.pose import Pose
+from tf_pose3d.geometry.rasterize import Raster, Size, rasterize
 
 # The skull with short hair, as an ellipsoid in the reference's frame.
 SKULL_CENTRE = np.array([0.0, -0.5, 0.04], np.float32)
@@ -72,7 +73,15 @@ def placed(vertices: tf.Tensor, pose: Pose) -> tf.Tensor:
     return tf.reshape(pose.apply(tf.reshape(vertices, [-1, 3])), vertices.shape)
 
 
-def _carried_on(face: tf.Tensor) -> tf.Tensor:
+def raster(vertices: tf.Tensor, size: Size) -> Raster:
+    """Rasterizes one [68, 94, 3] head. Values at its vertices are read with no inset."""
+    uv = np.stack(np.meshgrid(*(np.linspace(0, 1, n) for n in GRID[::-1])), axis=-1)
+    return rasterize(
+        tf.reshape(vertices, [1, -1, 3]), grid_triangles(*GRID), size, uv.reshape(-1, 2)
+    )
+
+
+def carried_on(face: tf.Tensor) -> tf.Tensor:
     """Like `padded`, but each vertex outside the face takes the value at the face's edge."""
     grid = tf.reshape(face, [GRID_SIZE, GRID_SIZE, face.shape[-1]])
     for axis in (0, 1):
@@ -97,7 +106,7 @@ def template(layout: Layout) -> Template:
     a, b = (slope**2).sum(-1, keepdims=True), slope @ centre[:, None]
     skull = (b + np.sqrt(b**2 - a * (centre @ centre - 1))) / a
     skull = np.maximum(skull, NECK_RADIUS / np.sin(np.radians(np.maximum(down, 90))))
-    face = _carried_on(layout.mesh(layout.reference)).numpy()
+    face = carried_on(layout.mesh(layout.reference)).numpy()
     follows_face = _ramp(side, 125, right - 90) * _ramp(down, 0, top)
     radius = skull + follows_face * (np.linalg.norm(face, axis=-1, keepdims=True) - skull)
     vertices = np.where(padded(np.ones((GRID_SIZE**2, 1))) > 0, face, rays * radius)
@@ -106,7 +115,7 @@ def template(layout: Layout) -> Template:
     vertices[..., :1] *= 1 + 0.22 * ear - 0.12 * under_ear
 
     front = padded(regions.at_vertices(layout, "front")).numpy()
-    jaw = _carried_on(layout.vertex_validity[:, None]).numpy()
+    jaw = carried_on(layout.vertex_validity[:, None]).numpy()
     opacity = np.maximum(jaw, _ramp(down, 124, 102) * _ramp(side, 56, 70))
     opacity = np.maximum(opacity, down < 90)
     scalp = np.maximum(_ramp(down - side / 3.5, 46, 28), _ramp(side, 106, 126))
@@ -137,7 +146,7 @@ def template(layout: Layout) -> Template:
 def around(face: tf.Tensor, fullness: tf.Tensor, layout: Layout) -> tf.Tensor:
     """Returns the [68, 94, 3] head of a [64 * 64, 3] face mesh, both in the reference's frame."""
     average = template(layout)
-    own = _carried_on(face - layout.mesh(layout.reference))
+    own = carried_on(face - layout.mesh(layout.reference))
     vertices = average.vertices + average.follows_face * own
     x, y, z = np.moveaxis((average.vertices - SKULL_CENTRE) / SKULL_RADII, -1, 0)
     down = np.arctan2(np.hypot(x, z), -y)

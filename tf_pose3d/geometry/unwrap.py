@@ -33,9 +33,9 @@ def in_sight(
     centred = mesh - tf.reduce_mean(mesh, axis=1, keepdims=True)
     radius = tf.reduce_max(tf.norm(centred, axis=-1), axis=1)[:, None, None]
     fitted = (centred / radius * 0.96 + 1) * (_BUFFER / 2)
-    number, depth = rasterize(fitted, triangles, (_BUFFER, _BUFFER))
-    inside = tf.nn.avg_pool2d(tf.cast(number >= 0, tf.float32)[..., None], 5, 1, "SAME")
-    buffers = tf.concat([tf.maximum(depth, 0.0)[..., None], inside], axis=-1)
+    drawn = rasterize(fitted, triangles, (_BUFFER, _BUFFER))
+    inside = tf.nn.avg_pool2d(tf.cast(drawn.covered, tf.float32)[..., None], 5, 1, "SAME")
+    buffers = tf.concat([tf.maximum(drawn.depth, 0.0)[..., None], inside], axis=-1)
     read = sampling.bilinear(buffers, fitted[..., :2], tf.range(tf.shape(mesh)[0])[:, None])
     seen = sampling.smoothstep(read[..., :1] - fitted[..., 2:], 3.0, 1.5)
     if frame is not None:

@@ -157,7 +157,7 @@ def build(
     doubled = ndimage.zoom(painted, (2, 2, 1), order=1, mode="nearest", grid_mode=True)
     if strands:
         keep, paint = Strands(painted)(raw, colour, style)
-        fine["fine_keep"], fine["fine_paint"] = Strands(doubled)(raw, colour, style)
+        fine["fine_keep"], fine["fine_paint"] = Strands(doubled, 0.2)(raw, colour, style)
     elif solid:  # The photos that it learns from are softer than most that it edits.
         keep, paint = _solid(raw, colour, painted, 4.0)
         fine["fine_keep"], fine["fine_paint"] = _solid(raw, colour, doubled, 10.0)

@@ -34,11 +34,13 @@ def _with_code(x: KerasTensor, inputs: dict[str, KerasTensor]) -> KerasTensor:
     return layers.Concatenate()([x, ops.image.resize(code, x.shape[1:3])])
 
 
-def _output(x: KerasTensor) -> KerasTensor:
-    return ops.tanh(ops.cast(x, "float32"))
+def _output(x: KerasTensor, inputs: dict[str, KerasTensor], shortcut: bool) -> KerasTensor:
+    """A `shortcut` is not in the tables. It spares a short run from learning to copy a picture."""
+    x = ops.cast(x, "float32")
+    return inputs["picture"] + 0.25 * x if shortcut else ops.tanh(x)
 
 
-def stargan(width: int, size: int, position: bool = True) -> keras.Model:
+def stargan(width: int, size: int, position: bool = True, shortcut: bool = False) -> keras.Model:
     """Table 10."""
     inputs, x = _inputs(size, position, code=True)
     x = in_relu(conv(x, width, 7, 1, 3))
@@ -48,10 +50,12 @@ def stargan(width: int, size: int, position: bool = True) -> keras.Model:
         x = residual(x)
     x = in_relu(deconv(x, 2 * width, 4, 2))
     x = in_relu(deconv(x, width, 4, 2))
-    return keras.Model(inputs, _output(deconv(x, 3, 7, 1)), name="stargan")
+    return keras.Model(inputs, _output(deconv(x, 3, 7, 1), inputs, shortcut), name="stargan")
 
 
-def cyclegan(width: int, size: int, position: bool = True, code: bool = True) -> keras.Model:
+def cyclegan(
+    width: int, size: int, position: bool = True, code: bool = True, shortcut: bool = False
+) -> keras.Model:
     """Table 12. Its last row is a plain convolution, or the padding before it would not cancel."""
     inputs, x = _inputs(size, position, code)
     x = in_relu(conv(x, width, 7, 1, 3, reflect=True))
@@ -61,4 +65,6 @@ def cyclegan(width: int, size: int, position: bool = True, code: bool = True) ->
         x = residual(x, reflect=True)
     x = in_relu(deconv(x, 2 * width, 3, 2))
     x = in_relu(deconv(x, width, 3, 2))
-    return keras.Model(inputs, _output(conv(x, 3, 7, 1, 3, reflect=True)), name="cyclegan")
+    return keras.Model(
+        inputs, _output(conv(x, 3, 7, 1, 3, reflect=True), inputs, shortcut), name="cyclegan"
+    )

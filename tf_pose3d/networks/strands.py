@@ -20,11 +20,15 @@ def _grid(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Strands(layers.Layer):
-    """Maps [B, h, w, 6] maps, [B, 3] colours and [B, K] styles to `keep` and `paint`."""
+    """Maps [B, h, w, 6] maps, [B, 3] colours and [B, K] styles to `keep` and `paint`.
 
-    def __init__(self, mask: np.ndarray) -> None:
+    Strands differ in lightness by at least `contrast`. In training it must be low, or the generator
+    bends them into zigzags to look as soft as the photos.
+    """
+
+    def __init__(self, mask: np.ndarray, contrast: float = 0.1) -> None:
         super().__init__(dtype="float32")
-        self.mask = mask
+        self.mask, self.contrast = mask, contrast
 
     def call(
         self, raw: KerasTensor, colour: KerasTensor, style: KerasTensor
@@ -55,6 +59,7 @@ class Strands(layers.Layer):
         logits = ops.maximum(logits, np.minimum(25 * (0.42 - down), 5))
         cover = ops.sigmoid(logits + gaps * 3 * ops.sigmoid(wisps))
         matte = ops.clip(1.1 * cover - 0.05, 0, 1) * self.mask
-        tone = ops.exp(ops.tanh(shade) + light * (0.2 + 0.2 * ops.sigmoid(grain - 1)))
+        contrast = self.contrast + (0.4 - self.contrast) * ops.sigmoid(grain - 1)
+        tone = ops.exp(ops.tanh(shade) + light * contrast)
         cast = 0.5 * ops.sigmoid(shadow) * ops.sigmoid(logits / 2 + 0.5) * self.mask
         return (1 - matte) * (1 - cast), matte * colour[:, None, None] * tone

@@ -72,9 +72,8 @@ def define(settings: Settings, weights: Store) -> Attribute:
     mirrored = like.mirrored and symmetric
     inside = (mask * (regions.mask(weights.layout, like.region) > 0)).sum() > 0.9 * mask.sum()
     window = like.window if inside and mirrored == like.mirrored else _window(mask, mirrored)
-    return Attribute(
-        name, region, window, like.size, mirrored=mirrored, adding=like.adding, darkens=like.darkens
-    )
+    drawing = {field: getattr(like, field) for field in ("adding", "darkens", "whiskers")}
+    return Attribute(name, region, window, like.size, mirrored=mirrored, **drawing)
 
 
 def described(attribute: Attribute, styles: str) -> dict[str, object]:

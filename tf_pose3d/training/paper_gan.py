@@ -40,11 +40,12 @@ class WholePictureGAN(AdversarialTrainer):
                 raise InputError(f"--attribute must be one of {', '.join(self.trained)}, or none")
             self.trained = [only]
         make = functools.partial(self.network, size=settings.size)
-        self.generator, self.averaged = make(name, generator, average=True)
+        drawer = functools.partial(make, build=generator, shortcut=settings.shortcut)
+        self.generator, self.averaged = drawer(name, average=True)
         self.about[name] = {"attributes": self.trained}
         generators = [self.generator]
         if self.has_inverse:
-            generators.append(make(f"{name}.inverse", generator, average=False)[0])
+            generators.append(drawer(f"{name}.inverse", average=False)[0])
         self.inverse = generators[-1]
         self.set_players(generators, self.make_discriminators(make, discriminator))
 

@@ -40,6 +40,7 @@ class Settings:
     like: str = _flag("", "The shipped attribute whose networks a new one copies.")
     styles: str = _flag("", "The stored styles that seeds 0, 1, 2... pick, as in 3,0,5.")
     size: int = _flag(256, "The side of the pictures of cyclegan, stargan and their baselines.")
+    shortcut: bool = _flag(False, "Their generators predict a change, and not a whole picture.")
     width: int = _flag(16, "Channels in the networks' first layer; the others follow from it.")
     depth: int = _flag(0, "The shape network: more residual blocks at each size.")
     warm_start: bool = _flag(False, "Start from the weights in --model, or the shipped ones.")
