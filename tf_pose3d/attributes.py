@@ -35,7 +35,7 @@ class Attribute:
     # A weight file's own list takes the place of this one.
     styles: Sequence[int] = STYLES
     kept: str | None = None  # a region that the networks see, but whose pixels stay the photo's
-    removal_passes: int = 1  # One leaves a thick frame as a wire one, and a beard as stubble.
+    removal_passes: int = 1  # Removing a thick frame leaves what looks like a wire one.
     moves_shape: bool = False
     # A face that the discriminator scores below minus this logit surely lacks the attribute.
     surely_absent: float = 4.5
@@ -57,7 +57,7 @@ ATTRIBUTES = (
     Attribute(
         "stubble", "jaw", (136, 8, 252, 144), (96, 112), ("5_o_clock_shadow",),
         mirrored=True, spared="mouth", adding={"tints": True, "blind": True}, darkens=True,
-        whiskers=True, removal_passes=2, styles=(2, 3, 4, 5, 6, 7), surely_absent=13,
+        whiskers=True, styles=(2, 3, 4, 5, 6, 7), surely_absent=13,
     ),
     Attribute(
         "smile", "cheeks_and_mouth", (132, 48, 228, 144), (96, 96), ("smiling",),

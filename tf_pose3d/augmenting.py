@@ -1,6 +1,7 @@
 """Multiplies a folder of people along pose and attribute, as in the paper's Figure 8."""
 
 import csv
+import functools
 import io
 import json
 import math
@@ -24,6 +25,7 @@ TABLE = "faces.csv"
 _WORK = ".augment"  # the folder that says what a run was asked for, and how far it is
 _TEXTS = "source", "identity", "attributes"
 _SHARD_SIZE = 200  # photos
+_WARP = {"flags": cv2.INTER_CUBIC, "borderMode": cv2.BORDER_REPLICATE}
 _FORMULA = tuple("=+-@\t\r")  # A spreadsheet would run a cell that starts with one of these.
 
 
@@ -77,17 +79,26 @@ class Augmenter:
         faces = self.editor.chosen(rgb, self.editor.make_request())
         # The head is cut out at the crops' scale first, so a large photo costs no more to turn.
         photo, points = stages.portrait(rgb, _central(faces, rgb.shape), asked.size)
-        every = attributes.code(asked.attributes, (), 1.0, pipeline.attributes)
-        fitted, heads = pipeline.prepare(photo, [points], every, redrawn=True)
+        code = functools.partial(
+            attributes.code, remove=(), strength=1.0, known=pipeline.attributes
+        )
+        fitted, heads = pipeline.prepare(photo, [points], code(asked.attributes), redrawn=True)
+        # Each edit is made once, and each turn once. The edits are then drawn on the turned photos.
+        edits = {
+            name: pipeline.change(fitted(0), code(name), np.zeros(3), seed)
+            for name in asked.attributes
+        }
         for yaw in asked.yaws:
             angles = np.array([[yaw, math.nan, math.nan]], np.float32)
             shown, moved = stages.posed(points, angles[0])
             marks = moved[list(landmarks.IBUG_68), :2]
-            backdrop = pipeline.backdrop(photo, heads, angles, cut_out=False)
-            for name in ("", *asked.attributes):
-                code = attributes.code(name, (), 1.0, pipeline.attributes)
-                drawn = pipeline.draw(photo, fitted, heads, code, angles, seed, False, backdrop)
-                crop = arcface.crop(drawn, marks, asked.size, cv2.INTER_CUBIC)
+            pictures = {
+                "": (bare := pipeline.draw(photo, fitted, heads, code(()), angles, 0, False))
+            }
+            for name, edit in edits.items():
+                pictures[name] = stages.lay(bare, stages.in_place(bare, moved, edit))
+            for name, picture in pictures.items():
+                crop = arcface.crop(picture, marks, asked.size, **_WARP)
                 yield arcface.upright(shown, marks), name, crop
 
     @explained()

@@ -61,6 +61,7 @@ class AttributeEditor(tf.Module):
         sharpness = finishing.sharpness(pose.fit(face.points, self.window.layout.reference).scale)
         if attribute.adding.get("hair"):
             soft = [tf.image.resize(outputs[part], keep.shape[1:3]) for part in ("keep", "paint")]
+            sharpness = tf.maximum(sharpness, 0.6)
             keep, paint = (
                 a + sharpness * (b - a) for a, b in zip(soft, (keep, paint), strict=True)
             )

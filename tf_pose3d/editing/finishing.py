@@ -56,7 +56,8 @@ def with_whiskers(keep: tf.Tensor, window: Box, shown: tf.Tensor) -> tf.Tensor:
     size = bottom - top, right - left
     shadow = 1 - tf.image.resize(tf.nn.avg_pool2d(keep, 3, 1, "SAME"), size)
     specks = tf.random.stateless_uniform([*size, 1], (0, 1)) ** 2  # a mean of 1/3, spread by 0.3
-    return tf.maximum(1 - shadow * (1 + shown * _WHISKERS * (specks - 1 / 3) / 0.3), 0.1)
+    spread = shown * _WHISKERS * tf.minimum(shadow, 0.25)
+    return tf.maximum(1 - shadow - spread * (specks - 1 / 3) / 0.3, 0.1)
 
 
 def volume(layout: Layout) -> tf.Tensor:

@@ -11,7 +11,7 @@ from tf_pose3d.networks import matte
 
 _FOREHEAD = (9, 151, 108, 337, 107, 336)
 _BALD = (0.36, 0.29, 0.24)  # With no hair to go by, it is this share of the forehead's lightness.
-_SHADED = 0.8  # The generator learned from the darker parts of the hair, and lightens them.
+_SHADED = 0.9  # The generator learned from the darker parts of the hair, and lightens them.
 _DOUBT = (10.0, 50.0)  # pixels of the crop: with fewer, there is no hair, and with more there is
 
 

@@ -95,16 +95,12 @@ class Pipeline:
         angles: tf.Tensor,
         seed: int,
         cut_out: bool,
-        backdrop: tf.Tensor | None = None,
     ) -> tf.Tensor:
         """Edits the prepared faces, and sets their [N, 3] angles. NaN angles stay as they are.
 
         Returns the photo or, if `cut_out`, the faces alone: on black, with alpha as a 4th channel.
-        Edits at the same angles can share their `backdrop`.
         """
-        stages, canvas = self.stages, backdrop
-        if canvas is None:
-            canvas = self.backdrop(photo, heads, angles, cut_out)
+        stages, canvas = self.stages, self._backdrop(photo, heads, angles, cut_out)
         for index in range(len(angles) - 1, -1, -1):  # The largest is likely the nearest.
             face = fitted(index)
             edit = self.change(face, code, angles[index], seed)
@@ -120,7 +116,7 @@ class Pipeline:
         # A graph's loop needs the shape. Outside one, this would copy the whole photo.
         return laid if tf.executing_eagerly() else tf.ensure_shape(laid, canvas.shape)
 
-    def backdrop(
+    def _backdrop(
         self, photo: tf.Tensor, heads: Rows | None, angles: tf.Tensor, cut_out: bool
     ) -> tf.Tensor:
         """Returns what the faces are drawn on. It comes first, or it would smear a neighbour."""

@@ -1,5 +1,7 @@
 """The crop that most face recognisers take: five landmarks fitted to ArcFace's places for them."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -17,12 +19,11 @@ def _similarity(marks: np.ndarray, size: int) -> np.ndarray:
     return np.linalg.lstsq(np.column_stack([five, np.ones(5)]), _PLACES * size / SIZE)[0]
 
 
-def crop(
-    rgb: np.ndarray, marks: np.ndarray, size: int = SIZE, interpolation: int = cv2.INTER_LINEAR
-) -> np.ndarray:
+def crop(rgb: np.ndarray, marks: np.ndarray, size: int = SIZE, **warp: Any) -> np.ndarray:
+    """Returns the aligned crop. `warp` goes to OpenCV's `warpAffine`."""
     turn, shift = _similarity(marks, size)
     matrix = [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]]
-    return cv2.warpAffine(rgb, np.array(matrix), (size, size), flags=interpolation)
+    return cv2.warpAffine(rgb, np.array(matrix), (size, size), **warp)
 
 
 def upright(angles: np.ndarray, marks: np.ndarray) -> np.ndarray:

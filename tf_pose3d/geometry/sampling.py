@@ -1,7 +1,5 @@
 """Reading an image between its pixels."""
 
-from collections.abc import Callable
-
 import numpy as np
 import tensorflow as tf
 
@@ -105,23 +103,15 @@ def spread(values: tf.Tensor, known: tf.Tensor) -> tf.Tensor:
     return filled[0]
 
 
-def _pooled(pool: Callable[..., tf.Tensor], image: tf.Tensor, size: int) -> tf.Tensor:
-    # One axis at a time, with the other among the channels: pooling a few channels is slow.
-    image = tf.convert_to_tensor(image)
-    for _ in range(2):
-        column = pool(tf.reshape(image, [1, image.shape[0], 1, -1]), (size, 1), 1, "SAME")
-        image = tf.transpose(tf.reshape(column, image.shape), [1, 0, 2])
-    return image
-
-
 def blurred(image: tf.Tensor, size: int) -> tf.Tensor:
     """Returns the mean of an [H, W, C] image over squares of a size."""
-    return _pooled(tf.nn.avg_pool2d, image, size)
+    return tf.nn.avg_pool2d(image[None], size, 1, "SAME")[0]
 
 
 def grown(image: tf.Tensor, size: int) -> tf.Tensor:
     """Returns the maximum of an [H, W, C] image over squares of a size."""
-    return _pooled(tf.nn.max_pool2d, image, size)
+    rows = tf.nn.max_pool2d(image[None], (size, 1), 1, "SAME")
+    return tf.nn.max_pool2d(rows, (1, size), 1, "SAME")[0]
 
 
 def shrunk(image: tf.Tensor, size: int) -> tf.Tensor:
