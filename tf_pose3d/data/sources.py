@@ -44,11 +44,19 @@ class Folder:
             raise InputError(f"{root}: not a folder with this data set's photos in it")
         if table and not any(labels.key(self.listed_as(n)) in self.table.rows for n in self.splits):
             raise InputError(f"{table}: its file column names no photo under {root}")
-        self.finder = Finder(weights)
+        stored = graphs.Graphs(weights.digest)
+
+        def trace_locate() -> tf.types.experimental.ConcreteFunction:
+            self.finder = Finder(weights)
+            return tf.function(self.locate).get_concrete_function(PHOTO)
+
+        self._locate = stored.get(self.locate.__qualname__, trace_locate)
+        self._unwrap = stored.get(
+            "unwrap", lambda: tf.function(self.unwrap).get_concrete_function(PHOTO, POINTS)
+        )
+        # This one depends on the table. It is traced here, or each thread would trace its own.
         row = tf.TensorSpec([len(self.row(next(iter(self.splits))))])
-        self._locate = graphs.prepared(self.locate, PHOTO)
-        self._unwrap = graphs.prepared(self.unwrap, PHOTO, POINTS)
-        self._measure = graphs.prepared(self.measure, POINTS, *_MAPS, row)
+        self._measure = tf.function(self.measure).get_concrete_function(POINTS, *_MAPS, row)
 
     def list_photos(self) -> dict[str, str]:
         """Returns each photo's split, by its path under the root."""
@@ -75,7 +83,8 @@ class Folder:
     def face(self, path: Path, photo: np.ndarray) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """Returns a photo's points, texture and visibility."""
         points = self.points(path, photo)
-        return points, *self._unwrap(photo, points)
+        texture, visibility = self._unwrap(photo, points)
+        return points, texture, visibility
 
     def label(self, row: tf.Tensor, texture: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
         return row
@@ -99,7 +108,9 @@ class Folder:
     def make(self, name: str) -> bytes:
         """Returns one photo's record, or raises InputError with the reason that it has none."""
         path = self.root / name
-        values = self._measure(*self.face(path, photos.read(path).rgb), self.row(name))
+        face = self.face(path, photos.read(path).rgb)
+        measured = self._measure(*(tf.cast(part, tf.float32) for part in (*face, self.row(name))))
+        values = {key: value.numpy() for key, value in measured.items()}
         bgr = cv2.cvtColor(values["texture"], cv2.COLOR_RGB2BGR)
         values["texture"] = cv2.imencode(".jpg", bgr, _JPEG)[1].tobytes()
         values["visibility"] = cv2.imencode(".png", values["visibility"])[1].tobytes()

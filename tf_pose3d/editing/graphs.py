@@ -32,7 +32,10 @@ Trace = Callable[[], tf.types.experimental.ConcreteFunction]
 _KEPT = 3  # sets of weights, the last used
 _LIBRARIES = ("keras", "mtcnn", "tensorflow-graphics")
 _PACKAGE = Path(__file__).parents[1]
-_SOURCES = ("attributes.py", "store.py", "editing/*.py", "geometry/*.py", "networks/*.py")
+_SOURCES = (
+    *("attributes.py", "store.py", "data/celeba.py", "data/sources.py"),
+    *("editing/*.py", "geometry/*.py", "networks/*.py"),
+)
 _INPUTS, _OUTPUTS = "inputs", "train_op"  # The optimiser keeps what a collection so named lists.
 _INLINE = tf.compat.v1.RunOptions(inter_op_thread_pool=-1)
 
@@ -81,13 +84,6 @@ def _runner(stored: tf.compat.v1.MetaGraphDef) -> Callable[..., list[np.ndarray]
         return session.run(outputs, feed, None if alone else _INLINE)
 
     return run
-
-
-def prepared(function: Callable[..., Any], *inputs: tf.TensorSpec) -> Callable[..., Any]:
-    """Returns a function that runs as a stored graph does, giving arrays, but is not stored."""
-    traced = tf.function(function).get_concrete_function(*inputs)
-    run = _runner(_frozen(traced))
-    return lambda *values: tf.nest.pack_sequence_as(traced.structured_outputs, run(*values))
 
 
 class Graphs:
