@@ -8,15 +8,12 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from unittest import mock
 
-import keras
 import tensorflow as tf
 
 from benchmarks.timing import Cost, row, warm
 from tf_pose3d.data import made_up
 from tf_pose3d.data.records import Records
-from tf_pose3d.networks.instance_norm import InstanceNorm
 from tf_pose3d.store import Store
 from tf_pose3d.training import loop, precision
 from tf_pose3d.training.settings import Settings
@@ -62,8 +59,7 @@ def main() -> None:
         step, wait = costs(settings, 15)
         row(f"Waiting for a batch of `{settings.network}`", wait, "Its step", step.seconds)
     ours, work = costs(PAPER, 3)[0], "A step of the paper's 3DA-GAN, one face"
-    with mock.patch.object(InstanceNorm, "call", keras.layers.GroupNormalization.call):
-        plain = costs(dataclasses.replace(PAPER, precision="float32"), 2)[0]
+    plain = costs(dataclasses.replace(PAPER, precision="float32"), 2)[0]
     row(work, ours, "Float32 Keras", plain.seconds)
     row(work, ours, "Eager PyTorch", _pytorch())
 

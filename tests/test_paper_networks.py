@@ -3,10 +3,8 @@
 import keras
 import numpy as np
 import pytest
-import tensorflow as tf
 
 from tf_pose3d.networks import hourglass, paper_discriminators, paper_generators, prnet
-from tf_pose3d.networks.instance_norm import InstanceNorm
 from tf_pose3d.training.shape import weight_mask
 
 CONVOLUTIONS = keras.layers.Conv2D, keras.layers.Conv2DTranspose
@@ -65,20 +63,6 @@ def test_the_code_survives_instance_norm_in_the_middle_of_the_map(build):
     network, maps = build(8, 64), np.random.default_rng(0).random((1, 64, 64, 3), np.float32)
     a, b = (network({"picture": maps, "position": maps, "code": c[None]}) for c in np.eye(5)[:2])
     assert np.abs(a - b)[0, 24:40, 24:40].mean() > 0.01
-
-
-def test_fused_instance_norm_has_the_values_and_gradients_of_kerass():
-    x, weights = (tf.random.stateless_normal([3, 5, 7, 4], (seed, 0)) * 3 + 1 for seed in (0, 1))
-    results = []
-    for norm in (InstanceNorm(), keras.layers.GroupNormalization(-1, epsilon=1e-3)):
-        norm.build(x.shape)
-        norm.set_weights([np.arange(1.0, 5), np.arange(4.0)])
-        with tf.GradientTape() as tape:
-            tape.watch(x)
-            y = norm(x)
-        results.append([y, *tape.gradient(y, [x, *(w.value for w in norm.weights)], weights)])
-    for ours, theirs in zip(*results, strict=True):
-        np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4)
 
 
 def test_a_generator_with_a_shortcut_starts_near_its_input():

@@ -3,8 +3,6 @@
 import keras
 from keras import KerasTensor, layers, ops
 
-from tf_pose3d.networks.instance_norm import InstanceNorm
-
 
 def _initializer(gain: float = 1.0) -> keras.Initializer:
     return keras.initializers.RandomNormal(stddev=0.02 * gain)  # as in CycleGAN
@@ -34,7 +32,8 @@ def deconv(x: KerasTensor, width: int, kernel: int, stride: int) -> KerasTensor:
 
 
 def instance_norm(x: KerasTensor) -> KerasTensor:
-    return InstanceNorm()(x)
+    # The usual epsilon, 1e-5, lets a flat picture's gradient grow 300-fold at each layer.
+    return layers.GroupNormalization(groups=-1, epsilon=1e-3)(x)
 
 
 def in_relu(x: KerasTensor) -> KerasTensor:
