@@ -8,6 +8,9 @@ from matplotlib import cbook
 from PIL import Image
 from skimage import data
 
+# Its flags would be lost if it were first imported while a test has the flags saved.
+from tensorflow_graphics.util import tfg_flags  # noqa: F401
+
 import tf_pose3d
 from tf_pose3d import cli, photos
 from tf_pose3d.store import Store
