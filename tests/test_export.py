@@ -45,7 +45,8 @@ def test_a_savedmodel_matches_the_library_without_it(tmp_path, weights, editor, 
     assert np.abs(turned - served["turned"]).max() <= 1
     assert served["counts"].tolist() == [1, 0, 2]
     assert np.abs(served["texture"] * 255 - editor.faces(collins)[0].texture).max() <= 1
-    assert np.abs(served["drawn"][..., :3] - own)[85:120, 100:160].mean() < 6
+    unmoved = np.int32(editor.edit(collins, add="sunglasses"))  # `render` does not move the mesh.
+    assert np.abs(served["drawn"][..., :3] - unmoved)[85:120, 100:160].mean() < 6
     assert "attributes must be within" in str(served["refusal"])
     with pytest.raises(InputError, match="not empty"):
         export.write(weights, tmp_path / "model")
