@@ -5,7 +5,7 @@ import numpy as np
 from keras import KerasTensor, layers, ops
 
 from tf_pose3d.geometry.layout import Layout
-from tf_pose3d.networks import prnet
+from tf_pose3d.networks import prnet, refiner
 from tf_pose3d.networks.layers import conv, dense, fold, residual
 
 CROP_SIZE = 128
@@ -35,21 +35,35 @@ class PosedShape(layers.Layer):
         return points + ops.pad(0.1 * shift, ((0, 0), (0, 1)))[:, None]
 
 
-def trunk(crop: KerasTensor, width: int, depth: int = 0) -> KerasTensor:
-    """Returns a crop's features, at 4 x 4."""
-    x = conv(conv(fold(crop * 4 - 2, 4), width), width)
+def levels(crop: KerasTensor, width: int, depth: int = 0) -> list[KerasTensor]:
+    """Returns a crop's features at 32 x 32, and at each half of that down to 4 x 4."""
+    found = [conv(conv(fold(crop * 4 - 2, 4), width), width)]
     for multiple, blocks in ((2, 1), (3, 2), (4, 1)):
-        x = conv(x, width * multiple, stride=2)
+        x = conv(found[-1], width * multiple, stride=2)
         for _ in range(blocks + depth):
             x = residual(x)
-    return x
+        found.append(x)
+    return found
 
 
-def build(layout: Layout, width: int, depth: int = 0, preset: str = "compact") -> keras.Model:
-    """Maps [B, 128, 128, 3] crops to [B, 468, 3] points in them and a [B] logit of being a face."""
+def build(
+    layout: Layout, width: int, depth: int = 0, preset: str = "compact", refined: bool = False
+) -> keras.Model:
+    """Maps [B, 128, 128, 3] crops to [B, 468, 3] points in them and a [B] logit of being a face.
+
+    If `refined`, a second stage corrects the first, which is then frozen.
+    """
     if preset == "paper":
         return prnet.build(layout.point_uv, width)
-    mean, basis, crop = layout.mean, layout.basis, keras.Input((CROP_SIZE, CROP_SIZE, 3))
-    x = dense(layers.Flatten()(trunk(crop, width, depth)), 10 * width)
-    values = layers.Dense(10 + len(basis), kernel_initializer="zeros", dtype="float32")(x)
-    return keras.Model(crop, (PosedShape(mean, basis)(values[:, 1:]), values[:, 0]), name="shape")
+    posed, crop = PosedShape(layout.mean, layout.basis), keras.Input((CROP_SIZE, CROP_SIZE, 3))
+    features = levels(crop, width, depth)
+    summary = dense(layers.Flatten()(features[-1]), 10 * width)
+    count = 10 + len(layout.basis)
+    values = layers.Dense(count, kernel_initializer="zeros", dtype="float32")(summary)
+    if refined:
+        first = keras.Model(crop, (values, summary, *features[:2]))
+        first.trainable = False
+        values, summary, *features = first(crop := keras.Input(crop.shape[1:]))
+        change = refiner.correction(crop, posed(values[:, 1:]), features, summary, count - 1)
+        return keras.Model(crop, (posed(values[:, 1:] + change), values[:, 0]), name="shape")
+    return keras.Model(crop, (posed(values[:, 1:]), values[:, 0]), name="shape")

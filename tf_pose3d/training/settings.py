@@ -43,6 +43,7 @@ class Settings:
     shortcut: bool = _flag(False, "Their generators predict a change, and not a whole picture.")
     width: int = _flag(16, "Channels in the networks' first layer; the others follow from it.")
     depth: int = _flag(0, "The shape network: more residual blocks at each size.")
+    refined: bool = _flag(False, "The shape network: add a second stage, and train only that.")
     warm_start: bool = _flag(False, "Start from the weights in --model, or the shipped ones.")
     steps: int = _flag(1000, "The step to stop at.")
     batch_size: int = _flag(16, "Faces in a step.")

@@ -35,7 +35,12 @@ class ShapeTrainer(Trainer):
         super().__init__(settings, weights)
         build = functools.partial(shape.build, weights.layout)
         self.regressor, self.averaged = self.network(
-            "shape", build, average=True, depth=settings.depth, preset=settings.preset
+            "shape",
+            build,
+            average=True,
+            depth=settings.depth,
+            preset=settings.preset,
+            refined=settings.refined,
         )
         self.optimizer = self.make_optimizer(
             settings.optimizer, settings.learning_rate, self.regressor.trainable_weights

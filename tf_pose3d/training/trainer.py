@@ -89,11 +89,13 @@ class Trainer(keras.Model):
         options = self.options[name] = {"width": self.settings.width, **options}
         trained = exported = build(**options)
         if self.settings.warm_start:
-            start = self.store.load(start_from or name, build)
-            if start.count_params() != trained.count_params():
+            # One of the two may have a last stage that the other lacks.
+            given = self.store.load(start_from or name, build).get_weights()
+            own = trained.get_weights()
+            if any(a.shape != b.shape for a, b in zip(given, own, strict=False)):
                 path = self.store.path(start_from or name)
                 raise InputError(f"{path}: is of another size or build than this run")
-            trained.set_weights(start.get_weights())
+            trained.set_weights(given[: len(own)] + own[len(given) :])
         if average:
             exported = build(**options)
             exported.set_weights(trained.get_weights())
