@@ -16,7 +16,7 @@ NEEDED_LABELS = (
     "wearing_hat", "wearing_lipstick",
 )  # fmt: skip
 WIDTH = 178
-FACE_BOX = (40.0, 68.0, 138.0, 182.0)  # Every photo is aligned, so none needs the detector.
+FACE_BOX = (40.0, 78.0, 138.0, 190.0)  # Every photo is aligned, so none needs the detector.
 NOTE = (
     "sunglasses, glasses, lipstick, stubble, smile and bangs are model-labelled: derived from "
     "CelebA's own labels and from measures of the UV map. The other labels are CelebA's."

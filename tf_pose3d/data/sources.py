@@ -1,9 +1,11 @@
 """The data sets that records of faces are made from. Each turns one photo into one record."""
 
+import functools
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -46,17 +48,22 @@ class Folder:
             raise InputError(f"{table}: its file column names no photo under {root}")
         stored = graphs.Graphs(weights.digest)
 
-        def trace_locate() -> tf.types.experimental.ConcreteFunction:
-            self.finder = Finder(weights)
-            return tf.function(self.locate).get_concrete_function(PHOTO)
+        def graph(name: str, step: Callable[..., Any], *specs: tf.TensorSpec) -> Callable[..., Any]:
+            def trace() -> tf.types.experimental.ConcreteFunction:
+                _ = self.finder  # Weights cannot be loaded while a graph is traced.
+                return tf.function(step).get_concrete_function(*specs)
 
-        self._locate = stored.get(self.locate.__qualname__, trace_locate)
-        self._unwrap = stored.get(
-            "unwrap", lambda: tf.function(self.unwrap).get_concrete_function(PHOTO, POINTS)
-        )
-        # This one depends on the table. It is traced here, or each thread would trace its own.
+            return stored.get(name, trace)
+
+        self._locate = graph(self.locate.__qualname__, self.locate, PHOTO)
+        self._unwrap = graph("unwrap", self.unwrap, PHOTO, POINTS)
         row = tf.TensorSpec([len(self.row(next(iter(self.splits))))])
-        self._measure = tf.function(self.measure).get_concrete_function(POINTS, *_MAPS, row)
+        columns = shards.fingerprint(type(self).__name__, self.table.names)[:12]
+        self._measure = graph(f"measure.{columns}", self.measure, POINTS, *_MAPS, row)
+
+    @functools.cached_property
+    def finder(self) -> Finder:
+        return Finder(self.weights)
 
     def list_photos(self) -> dict[str, str]:
         """Returns each photo's split, by its path under the root."""
@@ -91,15 +98,13 @@ class Folder:
 
     def measure(
         self, points: tf.Tensor, texture: tf.Tensor, visibility: tf.Tensor, row: tf.Tensor
-    ) -> dict[str, tf.Tensor]:
+    ) -> tuple[tf.Tensor, ...]:
+        """Returns the two maps as bytes, the angles and the labels."""
         head = pose.fit(points, self.layout.reference)
-        return {
-            "texture": tf.image.convert_image_dtype(texture, tf.uint8, saturate=True),
-            "visibility": tf.image.convert_image_dtype(visibility, tf.uint8, saturate=True),
-            "points": points,
-            "angles": pose.to_angles(head.rotation),
-            "labels": self.label(row, texture, head.undo(points)),
-        }
+        maps = (
+            tf.image.convert_image_dtype(x, tf.uint8, saturate=True) for x in (texture, visibility)
+        )
+        return *maps, pose.to_angles(head.rotation), self.label(row, texture, head.undo(points))
 
     def row(self, name: str) -> list[float]:
         unknown = [math.nan] * len(self.table.names)
@@ -108,13 +113,19 @@ class Folder:
     def make(self, name: str) -> bytes:
         """Returns one photo's record, or raises InputError with the reason that it has none."""
         path = self.root / name
-        face = self.face(path, photos.read(path).rgb)
-        measured = self._measure(*(tf.cast(part, tf.float32) for part in (*face, self.row(name))))
-        values = {key: value.numpy() for key, value in measured.items()}
-        bgr = cv2.cvtColor(values["texture"], cv2.COLOR_RGB2BGR)
-        values["texture"] = cv2.imencode(".jpg", bgr, _JPEG)[1].tobytes()
-        values["visibility"] = cv2.imencode(".png", values["visibility"])[1].tobytes()
-        return records.serialised({"name": os.fsencode(name), **values})
+        (points, *maps), row = self.face(path, photos.read(path).rgb), np.float32(self.row(name))
+        texture, visibility, angles, known = self._measure(points, *maps, row)
+        bgr = cv2.cvtColor(texture, cv2.COLOR_RGB2BGR)
+        return records.serialised(
+            {
+                "name": os.fsencode(name),
+                "texture": cv2.imencode(".jpg", bgr, _JPEG)[1].tobytes(),
+                "visibility": cv2.imencode(".png", visibility)[1].tobytes(),
+                "points": np.asarray(points),
+                "angles": angles,
+                "labels": known,
+            }
+        )
 
     def store(self, shard: shards.Shard, results: Iterator[bytes]) -> None:
         records.write_shard(shard.path, results)
@@ -138,7 +149,8 @@ class CelebA(Folder):
 
     def locate(self, photo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         guess = Crop.around_box(tf.constant(celeba.FACE_BOX), tf.constant(0.0))
-        points, logit = self.finder.fitter(photo, guess, passes=2)
+        # A second pass gains 0.02% of the eye distance where the first moves the crop by less.
+        points, logit = self.finder.fitter(photo, guess, passes=2, settled=0.1)
         return points, logit > 0
 
     def label(self, row: tf.Tensor, texture: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:

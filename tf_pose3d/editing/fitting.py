@@ -24,11 +24,13 @@ class Fitter(tf.Module):
         self.layout = weights.layout
         self.network = weights.load("shape", functools.partial(shape.build, self.layout))
 
-    def __call__(self, photo: tf.Tensor, crop: Crop, passes: int) -> tuple[tf.Tensor, tf.Tensor]:
+    def __call__(
+        self, photo: tf.Tensor, crop: Crop, passes: int, settled: float = _SETTLED
+    ) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns the [468, 3] points of the face in a crop, and the logit of its being a face.
 
-        Each pass crops around the last one's result, until that settles or is plainly no face.
-        Depth is measured from the middle of the head.
+        Each pass crops around the last one's result, until that moves by less than `settled`, in
+        radii, or is plainly no face. Depth is measured from the middle of the head.
         """
         points, logit = tf.zeros(self.layout.reference.shape), tf.constant(0.0)
         left = tf.constant(passes)
@@ -40,6 +42,6 @@ class Fitter(tf.Module):
             head = pose.fit(points, self.layout.reference)
             points -= head.origin * (0, 0, 1)
             before, crop = crop, Crop.around_head(head)
-            done = (_apart(before, crop) < _SETTLED) | (logit < _NO_FACE)
+            done = (_apart(before, crop) < settled) | (logit < _NO_FACE)
             left = tf.where(done, 0, left - 1)
         return points, logit

@@ -100,7 +100,7 @@ class Layout:
 
     @functools.cached_property
     def spline(self) -> tf.Tensor:
-        """[64 * 64, 468]: the matrix from shape points to mesh vertices.
+        """[468, 64 * 32]: the matrix from shape points to the vertices of the mesh's left half.
 
         The spline works in the reference's 3D space, not in UV, so that it is exact for any pose
         and the skull turns with the face.
@@ -112,12 +112,13 @@ class Layout:
             smoothing=2e-4,  # The nostrils overlap as seen from the middle of the head.
         )
         uv = grid_uv(GRID_SIZE)
+        uv = uv[uv[:, 0] < 0.5]
         surface = directions(uv) * radius(uv)[:, None]
         weights = RBFInterpolator(
             self.reference, np.eye(landmarks.POINTS), kernel="linear", degree=1
         )
         with tf.init_scope():  # Graphs share a tensor, where each would hold its own array.
-            return tf.constant(weights(surface), tf.float32)
+            return tf.constant(weights(surface).T, tf.float32)
 
     @functools.cached_property
     def validity(self) -> np.ndarray:
@@ -145,8 +146,14 @@ class Layout:
 
     def mesh(self, points: tf.Tensor) -> tf.Tensor:
         """Returns the [..., 64 * 64, 3] mesh vertices of [..., 468, 3] shape points."""
-        # One product for the whole batch; einsum would copy the matrix for each face.
-        mesh = tf.tensordot(points, self.spline, [[-2], [1]])
+        # Reading the matrix is most of the cost, so one product serves both halves and all faces.
+        points = tf.convert_to_tensor(points)
+        both = tf.concat([points, tf.gather(points, self.mirror, axis=-2)], axis=-1)
+        halves = tf.reshape(tf.linalg.matrix_transpose(both), [-1, landmarks.POINTS]) @ self.spline
+        left, right = tf.unstack(tf.reshape(halves, [-1, 2, 3 * GRID_SIZE, GRID_SIZE // 2]), axis=1)
+        mesh = tf.concat([left, tf.reverse(right, [2])], axis=2)
+        mesh = tf.reshape(mesh, tf.concat([tf.shape(points)[:-2], [3, GRID_SIZE**2]], axis=0))
+        mesh = tf.ensure_shape(mesh, [*points.shape[:-2], 3, GRID_SIZE**2])
         return tf.linalg.matrix_transpose(mesh)
 
 
