@@ -38,3 +38,19 @@ def test_a_file_that_is_cut_short_is_traced_again(doubled, tmp_path, kept):
 def test_a_cache_that_cannot_be_written_is_done_without(doubled, tmp_path):
     (tmp_path / "graphs").touch()
     assert [doubled(), doubled()] == [1, 2]
+
+
+def test_weights_that_a_loop_reads_are_stored_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(graphs.platformdirs, "user_cache_path", lambda _: tmp_path)
+    matrix = np.roll(np.eye(200, dtype=np.float32), 1, axis=1)
+    weights = tf.Variable(matrix)
+
+    @tf.function(input_signature=[tf.TensorSpec([1, 200]), tf.TensorSpec([], tf.int32)])
+    def rolled(x, times):
+        for _ in tf.range(times):
+            x @= weights
+        return [x]
+
+    run = graphs.Graphs("a").get("rolled", rolled.get_concrete_function)
+    np.testing.assert_array_equal(run(matrix[:1], 3)[0], matrix[3:4])
+    assert next(tmp_path.rglob("*.pb")).stat().st_size < 1.2 * matrix.nbytes

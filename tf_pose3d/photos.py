@@ -71,7 +71,8 @@ def read(path: Path) -> Photo:
         with warnings.catch_warnings(action="ignore"), Image.open(path) as opened:
             if opened.width * opened.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            image = ImageOps.exif_transpose(opened)
+            ImageOps.exif_transpose(opened, in_place=True)
+            image: Image.Image = opened
     except Image.DecompressionBombError:
         raise InputError(TOO_LARGE) from None
     except Image.UnidentifiedImageError:

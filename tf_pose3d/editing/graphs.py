@@ -52,6 +52,19 @@ def _fingerprint(weights: str) -> str:
     return digest.hexdigest()[:20]
 
 
+def _drop_unread(graph: tf.compat.v1.GraphDef) -> None:
+    """Folding copies weights into a loop, and leaves the originals as inputs that nothing reads."""
+    inputs = {node.name: {name.partition(":")[0] for name in node.input} for node in graph.node}
+    read = set().union(*inputs.values())
+    idle = {node.name for node in graph.node if node.op == "Enter" and node.name not in read}
+    entered = set().union(*map(inputs.pop, idle))
+    unread = entered.difference(*inputs.values())
+    for node in graph.node:
+        if node.op == "Const" and node.name in unread:
+            empty = tf.make_tensor_proto([], node.attr["dtype"].type)
+            node.attr["value"].tensor.CopyFrom(empty)
+
+
 def _frozen(function: tf.types.experimental.ConcreteFunction) -> tf.compat.v1.MetaGraphDef:
     frozen, graph = convert_variables_to_constants_v2_as_graph(function, aggressive_inlining=True)
     for node in graph.node:
@@ -61,6 +74,7 @@ def _frozen(function: tf.types.experimental.ConcreteFunction) -> tf.compat.v1.Me
         stored.collection_def[name].node_list.value.extend(tensor.name for tensor in tensors)
     stored.graph_def.CopyFrom(OptimizeGraph(tf.compat.v1.ConfigProto(), stored))
     stored.graph_def.library.Clear()
+    _drop_unread(stored.graph_def)
     return stored
 
 
