@@ -27,7 +27,8 @@ from tf_pose3d.geometry.layout import Layout
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "weights"
 LAYOUT = "layout"
-_FOR_ANY_LAYOUT = ("capg", "cover", "embedder", "judge")  # They see photos, and give no points.
+# These see photos, and give no points.
+_FOR_ANY_LAYOUT = ("capg", "cover", "embedder", "judge", "retoucher")
 
 
 def save(

@@ -15,7 +15,6 @@ from tqdm import tqdm
 
 from tf_pose3d import commands, photos
 from tf_pose3d.data import celeba, cfp, crops, records
-from tf_pose3d.editing.edits import Edit
 from tf_pose3d.editing.stages import Stages
 from tf_pose3d.errors import InputError
 from tf_pose3d.geometry import landmarks, pose
@@ -46,9 +45,7 @@ def turner(stages: Stages) -> Callable[..., tuple[tf.Tensor, tf.Tensor]]:
         found = stages.study(photo, stages.texture(photo, points))
         files, shapes = [], []
         for angles in tf.unstack(poses):
-            canvas = stages.lay(photo, stages.behind(photo, found, angles))
-            canvas = stages.lay(canvas, stages.turned(photo, found, Edit.none(), angles, False))
-            files.append(tf.io.encode_jpeg(canvas, quality=92))
+            files.append(tf.io.encode_jpeg(stages.unretouched(photo, found, angles), quality=92))
             shapes.append(stages.posed(points, angles)[1])
         return tf.stack(files), tf.stack(shapes)
 

@@ -65,6 +65,10 @@ def vary(crop: np.ndarray, random: np.random.Generator, often: float = 1.0) -> n
     elif sharpness < 0.45:
         amount = random.uniform(0.3, 1.2)
         crop = cv2.addWeighted(crop, 1 + amount, cv2.blur(crop, (3, 3)), -amount, 0)
+    return relit(crop, random, often)
+
+
+def relit(crop: np.ndarray, random: np.random.Generator, often: float = 1.0) -> np.ndarray:
     if random.random() > 0.5 * often:
         return crop
     saturation = 0.0 if random.random() < 0.08 else random.uniform(0.6, 1.3)

@@ -26,6 +26,8 @@ def write(folder: Path, kind: str, layout: Layout, count: int = 4, label: str = 
                 "name": f"{index}.jpg",
                 "photo": picture,
                 "matte": picture,
+                "drawn": picture,
+                "guide": cv2.imencode(".png", np.dstack([noise, noise[..., 0]]))[1].tobytes(),
                 "group": "photo",
                 "person": str(index // 2),
                 "sitting": str(index // 2),

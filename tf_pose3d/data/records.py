@@ -50,6 +50,7 @@ class Manifest:
         kinds = {
             "shapes": {"photo": _BYTES, "group": _BYTES},
             "mattes": {"photo": _BYTES, "matte": _BYTES},
+            "turns": {"photo": _BYTES, "drawn": _BYTES, "guide": _BYTES, "matte": _BYTES},
             "labelled": {"photo": _BYTES, "group": _BYTES, **labels},
             "people": {"photo": _BYTES, "group": _BYTES, "person": _BYTES, "sitting": _BYTES},
             "faces": {"texture": _BYTES, "visibility": _BYTES, "angles": angles, **labels},

@@ -113,7 +113,8 @@ class Folder:
     def make(self, name: str) -> bytes:
         """Returns one photo's record, or raises InputError with the reason that it has none."""
         path = self.root / name
-        (points, *maps), row = self.face(path, photos.read(path).rgb), np.float32(self.row(name))
+        points, *maps = self.face(path, photos.read(path).rgb)
+        row = np.array(self.row(name), np.float32)
         texture, visibility, angles, known = self._measure(points, *maps, row)
         bgr = cv2.cvtColor(texture, cv2.COLOR_RGB2BGR)
         return records.serialised(

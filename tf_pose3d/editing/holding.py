@@ -42,8 +42,7 @@ class Holder:
 
     def _made(self, photo: tf.Tensor, points: np.ndarray) -> Held:
         asked = self._asked
-        face = self._pipeline.fitted(photo, points, asked.code)
-        face = face._replace(clear=np.ones_like(face.clear))
+        face = self._pipeline.fitted(photo, points, asked.code, all_clear=True)
         return Held(
             self._pipeline.change(face, asked.code, asked.angles, asked.seed), face.visibility
         )

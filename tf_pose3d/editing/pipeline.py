@@ -40,11 +40,13 @@ class Pipeline:
         self._no_edit = Edit.none()
         self._of_hair = [weights.attribute(n).adding.get("hair", False) for n in self.attributes]
 
-    def fitted(self, photo: tf.Tensor, points: tf.Tensor, code: Code) -> Fitted:
+    def fitted(
+        self, photo: tf.Tensor, points: tf.Tensor, code: Code, all_clear: bool = False
+    ) -> Fitted:
         """Returns a face with its texture, and what a code's edits need of its surroundings."""
         face, code = self.stages.texture(photo, points), tf.cast(code, tf.float32)
         clear, hair = face.clear, face.hair
-        if tf.reduce_any(code != 0):
+        if not all_clear and tf.reduce_any(code != 0):
             clear = self.stages.clear(photo, points, face.visibility)
         if tf.reduce_any((code > 0) & self._of_hair):
             hair = self.stages.hair(photo, points)
@@ -109,6 +111,9 @@ class Pipeline:
             else:
                 patch = stages.turned(photo, heads(index), edit, angles[index], cut_out)
             canvas = self._laid(canvas, patch)
+            if heads is not None and not cut_out and stages.guesses(face.points, angles[index]):
+                patch = stages.retouched(canvas, heads(index), edit, angles[index])
+                canvas = self._laid(canvas, patch)
         return canvas
 
     def _laid(self, canvas: tf.Tensor, patch: Patch) -> tf.Tensor:

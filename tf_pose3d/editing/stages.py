@@ -16,6 +16,7 @@ from tf_pose3d.editing import (
     hair,
     head_study,
     judging,
+    retouching,
     rotation,
     surface,
     turning,
@@ -28,7 +29,7 @@ from tf_pose3d.editing.graphs import Graphs
 from tf_pose3d.editing.head_study import Head
 from tf_pose3d.geometry import arcface, head, pose, unwrap
 from tf_pose3d.geometry.crop import HAIR_RADIUS, Crop
-from tf_pose3d.networks import capg, judge, matte, tc_gan
+from tf_pose3d.networks import capg, judge, matte, retoucher, tc_gan
 from tf_pose3d.store import Store
 
 _ANGLES, _FLAG = tf.TensorSpec([3]), tf.TensorSpec([], tf.bool)
@@ -50,6 +51,7 @@ class Stages(tf.Module):
         self.completer = weights.load("tc_gan", tc_gan.build)
         self.segmenter = weights.load("matte", matte.build)
         self.cover = weights.load("cover", matte.build)
+        self.retoucher = weights.load("retoucher", retoucher.build)
         self.classifier = weights.load("judge", judge.build)
         self.rotator = weights.load("capg", capg.generator)
         self.editor = functools.cache(
@@ -135,6 +137,23 @@ class Stages(tf.Module):
     @_stage(PHOTO, head_study.SPEC, _ANGLES)
     def behind(self, photo: tf.Tensor, found: Head, angles: tf.Tensor) -> Patch:
         return turning.behind(photo, found, angles, self.layout)
+
+    def unretouched(self, photo: tf.Tensor, found: Head, angles: tf.Tensor) -> tf.Tensor:
+        """Turns one head in its photo, for training records."""
+        canvas = self.lay(photo, self.behind(photo, found, angles))
+        canvas = self.lay(canvas, self.turned(photo, found, Edit.none(), angles, False))
+        return tf.ensure_shape(canvas, photo.shape)
+
+    @_stage(POINTS, _ANGLES)
+    def guesses(self, points: tf.Tensor, angles: tf.Tensor) -> tf.Tensor:
+        """Says whether a turn leaves anything for the retoucher."""
+        old = pose.fit(points, self.layout.reference)
+        return retouching.needed(old, old.turned(angles))
+
+    @_stage(PHOTO, head_study.SPEC, EDIT, _ANGLES)
+    def retouched(self, canvas: tf.Tensor, found: Head, edit: Edit, angles: tf.Tensor) -> Patch:
+        networks = self.retoucher, self.segmenter
+        return retouching.retouched(*networks, canvas, found, edit, angles, self.layout)
 
     @_stage(tf.TensorSpec([None, None, None], tf.uint8), _PATCH)
     def lay(self, canvas: tf.Tensor, patch: Patch) -> tf.Tensor:

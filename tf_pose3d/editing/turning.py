@@ -27,12 +27,24 @@ def _amount(old: Pose, new: Pose) -> tf.Tensor:
     return smoothstep(_degrees((tf.reduce_sum(old.rotation * new.rotation) - 1) / 2), 0.1, 3)
 
 
-def _wide(old: Pose, new: Pose) -> tf.Tensor:
+def wide(old: Pose, new: Pose) -> tf.Tensor:
     """Is 0 while stretching the photo looks better than painting what comes into view, then 1."""
     turn = _degrees(tf.reduce_sum(old.rotation[2] * new.rotation[2]))
     # Toward profile the far eye goes out of sight, and stretching would show it twice.
     aside = _degrees(tf.minimum(old.rotation[2, 2], new.rotation[2, 2]))
     return tf.maximum(smoothstep(turn, 32, 36), smoothstep(aside, 48, 54) * smoothstep(turn, 6, 12))
+
+
+def invented(found: Head, new: Pose) -> tf.Tensor:
+    """Is 1 on features that the photo shows edge on, once they are turned toward the viewer."""
+    return found.edge_on * smoothstep(tf.abs(new.rotation[2, 0]), 0.85, 0.6)
+
+
+def mirrored(old: Pose, new: Pose) -> tf.Tensor:
+    """Is 1 if a face turns to the front from so far aside that its far half is the near one's."""
+    sine, new_sine = old.rotation[2, 0], new.rotation[2, 0]
+    inward = smoothstep(tf.sign(sine) * (sine - new_sine), 0.15, 0.35)
+    return smoothstep(tf.abs(sine), 0.4, 0.55) * inward
 
 
 def _weights(
@@ -42,18 +54,17 @@ def _weights(
 
     `shown` is how squarely the vertices face the viewer after the turn.
     """
-    sine, new_sine = old.rotation[2, 0], new.rotation[2, 0]  # of the yaws, negated
+    sine = old.rotation[2, 0]  # of the yaw, negated
     # Hair bears much stretching, a cheek less, and the eyes, nose and mouth least.
     least = 0.06 + 0.1 * average.front + 0.22 * blurred(shrunk(average.front, 21), 5)
     own = smoothstep(found.quality / shown, least, least + 0.2)
-    own *= 1 - found.edge_on * smoothstep(tf.abs(new_sine), 0.85, 0.6)
+    own *= 1 - invented(found, new)
     own = 1 - (1 - blurred(shrunk(own, 3), 3)) * _amount(old, new)
 
     # Half of one eye and half of its mirror image would make a blur. So once the photo shows the
     # far side too obliquely, all of it below the parting is taken from the near side.
     across, down = average.uv[..., :1] - 0.5, average.uv[..., 1:]
-    far = smoothstep(-tf.sign(sine) * across, 0.0, 0.06) * smoothstep(tf.abs(sine), 0.4, 0.55)
-    far *= smoothstep(tf.sign(sine) * (sine - new_sine), 0.15, 0.35)
+    far = smoothstep(-tf.sign(sine) * across, 0.0, 0.06) * mirrored(old, new)
     far *= tf.maximum(smoothstep(down, 0.1, 0.25), smoothstep(tf.abs(across), 0.2, 0.4))
     swap = tf.maximum(far, (1 - own) * smoothstep(head.twin(found.quality) / shown, 0.3, 0.6))
     return own, swap * tf.maximum(head.twin(own), 1 - own * (1 - average.front))
@@ -92,14 +103,14 @@ def behind(photo: tf.Tensor, found: Head, angles: tf.Tensor, layout: Layout) -> 
     old = pose.fit(found.points, layout.reference)
     new, reach = head.turned(old, angles), surroundings.REACH * old.scale
     corner, size = bounds(old.origin[:2] + tf.stack([-reach, reach])[:, None], photo)
-    wide = _wide(old, new)
+    painted = wide(old, new)
     before = head.placed(found.vertices, old)[..., :2]
     after = _tucked(found.vertices, old, new, head.template(layout))
-    drag = (1 - wide) * surroundings.drag(before, after, found.rim, old, new)
+    drag = (1 - painted) * surroundings.drag(before, after, found.rim, old, new)
     xy = surroundings.sources(old, new, drag, corner, size)
     colour, crop = sampling.bilinear(photo, xy), Crop.around_hair(old)
 
-    hole = crop.read(found.erased[..., 4:5], xy) * wide
+    hole = crop.read(found.erased[..., 4:5], xy) * painted
     pixels = tf.where(hole[..., 0] > 0)
     hole, xy, before = (tf.gather_nd(values, pixels) for values in (hole, xy, colour))
     paint, grain = tf.split(crop.read(found.erased[..., :4], xy), [3, 1], axis=-1)
@@ -127,7 +138,7 @@ def turned(
     opacity = _opacity(shown, (1 - own) * (1 - swap), backing, average)
     # In a slight turn, what the photo does not show is left to the photo's own stretched rim.
     sure = tf.maximum(tf.maximum(own, swap), blurred(shrunk(average.front, 15), 5))
-    opacity *= 1 - (1 - _wide(old, new)) * (1 - smoothstep(sure, 0.6, 1.0))
+    opacity *= 1 - (1 - wide(old, new)) * (1 - smoothstep(sure, 0.6, 1.0))
     opacity = tf.where(alone, head.padded(layout.vertex_validity), opacity)
 
     # Places are read as steps from the pixel itself, which are exactly 0 where nothing moves.

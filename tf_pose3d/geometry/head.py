@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tf_pose3d.geometry import regions, sampling
+from tf_pose3d.geometry import landmarks, regions, sampling
 from tf_pose3d.geometry.crop import Crop
 from tf_pose3d.geometry.layout import (
     GRID_SIZE,
@@ -32,9 +32,13 @@ _BEHIND = np.array([3, 6, 9, 12, 15, 18, 21, 24, 28, 34, 42, 52, 64, 78, 96])
 _ABOVE = np.array([6, 12, 18, 24])
 _PADDING = ((len(_ABOVE), 0), (len(_BEHIND), len(_BEHIND)), (0, 0))
 GRID = (GRID_SIZE + len(_ABOVE), GRID_SIZE + 2 * len(_BEHIND))
+PLACES = np.stack(np.meshgrid(*(np.linspace(0, 1, n, dtype=np.float32) for n in GRID[::-1])), -1)
+_TRIANGLES = grid_triangles(*GRID)
 _FULLNESS = np.linspace(0.86, 1.3, 12, dtype=np.float32)
 _ARC = np.radians(np.linspace(0, 80, 7, dtype=np.float32))  # from the top of the skull
 _CARVING_STEP = 0.03
+# An iris stands before the lids that are fitted. Left level with them, it squints in a turn.
+_BULGE, _EYE_RADII = 0.045, (0.1, 0.05)
 _PIVOT = np.array([[0.0, 0.15, -0.15]], np.float32)
 
 
@@ -75,10 +79,7 @@ def placed(vertices: tf.Tensor, pose: Pose) -> tf.Tensor:
 
 def raster(vertices: tf.Tensor, size: Size) -> Raster:
     """Rasterizes one [68, 94, 3] head. Values at its vertices are read with no inset."""
-    uv = np.stack(np.meshgrid(*(np.linspace(0, 1, n) for n in GRID[::-1])), axis=-1)
-    return rasterize(
-        tf.reshape(vertices, [1, -1, 3]), grid_triangles(*GRID), size, uv.reshape(-1, 2)
-    )
+    return rasterize(tf.reshape(vertices, [1, -1, 3]), _TRIANGLES, size, PLACES.reshape(-1, 2))
 
 
 def carried_on(face: tf.Tensor) -> tf.Tensor:
@@ -113,6 +114,10 @@ def template(layout: Layout) -> Template:
     ear = _ramp(down, 58, 70) * _ramp(down, 112, 92) * _ramp(side, 84, 106) * _ramp(side, 116, 104)
     under_ear = _ramp(down, 84, 108) * _ramp(side, 62, 84) * _ramp(side, 130, 90)
     vertices[..., :1] *= 1 + 0.22 * ear - 0.12 * under_ear
+    eye = layout.reference[list(landmarks.LEFT_EYE), :2].mean(axis=0)
+    off = np.stack([np.abs(vertices[..., 0]) - abs(eye[0]), vertices[..., 1] - eye[1]], -1)
+    off = np.linalg.norm(off / _EYE_RADII, axis=-1)
+    vertices[..., 2] += _BULGE * np.exp(-(off**3)) * (side[..., 0] < 90)
 
     front = padded(regions.at_vertices(layout, "front")).numpy()
     jaw = carried_on(layout.vertex_validity[:, None]).numpy()
@@ -140,7 +145,7 @@ def template(layout: Layout) -> Template:
         np.concatenate(hair_from, -1) + 0.5,
     )
     vertices, *rest = (part.astype(np.float32) for part in (vertices, *parts))
-    return Template(vertices, grid_triangles(*GRID), *rest)
+    return Template(vertices, _TRIANGLES, *rest)
 
 
 def around(face: tf.Tensor, fullness: tf.Tensor, layout: Layout) -> tf.Tensor:

@@ -13,7 +13,8 @@ _R1_EVERY = 8
 def _gradients(
     tape: tf.GradientTape, loss: tf.Tensor, weights: list[keras.Variable]
 ) -> list[tf.Tensor]:
-    return tape.gradient(loss, [weight.value for weight in weights], unconnected_gradients="zero")
+    found = tape.gradient(loss, [weight.value for weight in weights], unconnected_gradients="zero")
+    return list(map(tf.convert_to_tensor, found))  # An embedding's is sparse.
 
 
 class AdversarialTrainer(Trainer):

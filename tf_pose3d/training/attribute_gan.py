@@ -95,7 +95,7 @@ class AttributeGAN(AdversarialTrainer):
             return main
         # A style is then read and drawn within one source, so styles can differ in sharpness.
         more = Records(Path(settings.mix), self.records_kind, self.store.layout.name)
-        split = "train" if split == "train" else more.preview_split
+        split = more.or_train(split)
         return joined(main, AttributeBatches(more, split, self.window, completer, limit, mixed))
 
     def _judge(self, texture: tf.Tensor, view: tf.Tensor, shift: tf.Tensor) -> list[tf.Tensor]:

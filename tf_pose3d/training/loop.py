@@ -22,6 +22,7 @@ from tf_pose3d.training.judge import JudgeTrainer
 from tf_pose3d.training.matte import MatteTrainer
 from tf_pose3d.training.paper_gan import CycleGAN, StarGAN
 from tf_pose3d.training.reporting import Reporter
+from tf_pose3d.training.retoucher import RetoucherTrainer
 from tf_pose3d.training.settings import Settings
 from tf_pose3d.training.shape import ShapeTrainer
 from tf_pose3d.training.tc_gan import TCGAN
@@ -33,6 +34,7 @@ TRAINERS: dict[str, type[Trainer]] = {
     "cover": MatteTrainer,
     "judge": JudgeTrainer,
     "tc_gan": TCGAN,
+    "retoucher": RetoucherTrainer,
     "3da_gan": AttributeGAN,
     "capg": CAPGGAN,
     "embedder": EmbedderTrainer,

@@ -13,6 +13,7 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
         "cover",
         "judge",
         "tc_gan",
+        "retoucher",
         "3da_gan",
         "capg",
         "embedder",
@@ -70,8 +71,10 @@ class Settings:
         "", "TC-GAN, 3DA-GAN, CAPG-GAN, cover: a second folder of records to train on."
     )
     template: bool = _flag(False, "TC-GAN: learn a map of the average face under the paint.")
-    lambda_r: float = _flag(1.0, "TC-GAN: reconstruction (Eq. 3). CAPG-GAN: pixel.")
-    lambda_a: float = _flag(0.1, "TC-GAN: adversarial (Eq. 5). CAPG-GAN: each of its two.")
+    lambda_r: float = _flag(1.0, "TC-GAN, retoucher: reconstruction (Eq. 3). CAPG-GAN: pixel.")
+    lambda_a: float = _flag(
+        0.1, "TC-GAN, retoucher: adversarial (Eq. 5). CAPG-GAN: each of its two."
+    )
     lambda_tv: float = _flag(0.05, "TC-GAN (Eq. 6), CAPG-GAN: total variation.")
     lambda_mirror: float = _flag(
         0.0, "TC-GAN: likeness to the other side, where only that is known."
