@@ -111,3 +111,9 @@ def test_a_slight_turn_paints_nothing_beside_the_ears(editor, hopper):
         return np.abs(np.diff(rgb[170:300, 125:175].astype(float), axis=1)).mean()
 
     assert grain(editor.edit(hopper, yaw=10)) > 0.65 * grain(hopper)
+
+
+@pytest.mark.parametrize("person", ["011", "029"])
+def test_an_ear_is_not_a_second_face(editor, data_dir, person):
+    rgb = photos.read(data_dir / f"london/neutral_left_profile/{person}_01.jpg").rgb
+    assert len(editor.faces(rgb)) == 1

@@ -18,6 +18,7 @@ SMALLEST_FACE = 28.0  # in pixels of the picture that the detector sees
 # Searches, tried in turn until one finds a face: (the longest side to shrink the photo to, a tilt).
 _SEARCHES = ((1280.0, 0.0), (640.0, math.pi / 4), (640.0, -math.pi / 4), (4096.0, 0.0))
 _PASSES = 3
+_SKULL = 0.7  # eye distances from the middle of a head, within which it hides what is behind it
 # Fitting seeks out whatever is most like a face, so patterns reach logits of 5, against 8 for real
 # profiles. The shape network must be that sure unless the detector is sure too.
 _SURE_LOGIT, _SURE_SCORE = 6.0, 0.98
@@ -38,6 +39,14 @@ def _inside_another(boxes: tf.Tensor) -> tf.Tensor:
     a, b, areas = boxes[:, None], boxes[None], _areas(boxes)
     shared = tf.concat([tf.maximum(a, b)[..., :2], tf.minimum(a, b)[..., 2:]], axis=-1)
     return tf.reduce_any((_areas(shared) > 0.75 * areas[:, None]) & (areas > areas[:, None]), 1)
+
+
+def _on_another(heads: pose.Pose) -> tf.Tensor:
+    """Says which of N heads are small and on a larger one's skull, as an ear taken for a face."""
+    apart = tf.norm(heads.origin[:, None, :2] - heads.origin[None, :, :2], axis=-1)
+    return tf.reduce_any(
+        (apart < _SKULL * heads.scale) & (2 * heads.scale[:, None] < heads.scale), 1
+    )
 
 
 class Finder(tf.Module):
@@ -92,4 +101,5 @@ class Finder(tf.Module):
         margin = confidence - tf.where(boxes[:, 4] > _SURE_SCORE, 0.0, _SURE_LOGIT)
         kept = tf.image.non_max_suppression(boxes_of(points), margin, 2 * MAX_FACES, 0.35, 0.0)
         points = tf.gather(points, kept)
-        return tf.boolean_mask(points, ~_inside_another(boxes_of(points)))
+        heads = pose.fit(points, self.fitter.layout.reference)
+        return tf.boolean_mask(points, ~(_inside_another(boxes_of(points)) | _on_another(heads)))
