@@ -1,6 +1,5 @@
 """The commands, from file to file. A cost for each item is the difference between two runs."""
 
-import functools
 import itertools
 import shutil
 import sys
@@ -75,10 +74,13 @@ def main(folder: Path) -> None:
     augment(one)
     more, note = _tenfold(augment, copies(250, 250), 10)
     row(f"`augment`, each of 9 faces a photo, {note}", more.each(9), "100 a second", 0.01)
-    records = functools.partial(process, sys.executable, "tools/make_records.py")
-    more, note = _tenfold(
-        lambda source: records(f"--source={source}", f"--out={next(names)}"), copies(178, 218), 60
-    )
+
+    def records(source: Path) -> Cost:
+        tool = sys.executable, "tools/make_records.py"
+        return process(*tool, f"--source={source}", f"--out={next(names)}")
+
+    records(one)
+    more, note = _tenfold(records, copies(178, 218), 60)
     row(f"Records of a folder, each photo {note}", more)
 
 
