@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tf_pose3d.training import losses
-from tf_pose3d.training.optimizer import Muon
+from tf_pose3d.training.optimizers import Muon
 
 MAP = np.float32([[0, 1], [3, 3]]).reshape(1, 2, 2, 1)
 THREE_TO_ONE = np.float32([math.log(3)])  # a logit for 0.75

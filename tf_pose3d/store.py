@@ -1,15 +1,9 @@
-"""Weight files: those that ship, and those of a user's runs that take their place.
-
-A network is one `NAME.npz`. Its `header` is JSON with the format version, the UV layout's name and
-the builder's options; `arr_0`, `arr_1` and so on are its weights in Keras's order, as float16. A
-generator's header may also describe its attributes.
-"""
+"""Weight files: those that ship, and those of a user's runs that take their place."""
 
 import contextlib
 import dataclasses
 import functools
 import hashlib
-import json
 import os
 import zipfile
 from collections.abc import Callable, Iterator
@@ -19,7 +13,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from tf_pose3d import attributes, files
+from tf_pose3d import attributes, weight_files
 from tf_pose3d.attributes import Attribute
 from tf_pose3d.errors import InputError
 from tf_pose3d.geometry.layout import Layout
@@ -36,9 +30,7 @@ def save(
 ) -> None:
     """Writes a network, with the options that build it again."""
     header = {"format_version": FORMAT_VERSION, "layout": layout.name, "options": options, **about}
-    weights = [weight.astype(np.float16) for weight in network.get_weights()]
-    with files.atomic(folder / f"{name}.npz") as path:
-        np.savez_compressed(path, *weights, header=json.dumps(header))
+    weight_files.write(folder / f"{name}.npz", header, network.get_weights())
 
 
 class Store:
@@ -80,7 +72,7 @@ class Store:
 
     def header(self, name: str) -> dict[str, Any]:
         with self._open(name) as arrays:
-            path, header = self.path(name), json.loads(str(arrays["header"]))
+            path, header = self.path(name), weight_files.header(arrays)
         if header["format_version"] != FORMAT_VERSION:
             raise InputError(f"{path}: format {header['format_version']} needs a newer tf-pose3d")
         if header["layout"] != self.layout.name and name not in _FOR_ANY_LAYOUT:
@@ -91,7 +83,7 @@ class Store:
         """Returns `build(**options)` with the stored options and weights."""
         network = build(**self.header(name)["options"])
         with self._open(name) as arrays:
-            weights = [arrays[f"arr_{i}"].astype(np.float32) for i in range(len(arrays) - 1)]
+            weights = weight_files.weights(arrays)
         try:
             network.set_weights(weights)
         except ValueError as error:

@@ -33,8 +33,12 @@ SETTINGS = [
 ]
 
 
+def from_flags() -> Settings:
+    return Settings(**{flag.name: flag.value for flag in SETTINGS})
+
+
 def main() -> None:
-    settings = Settings(**{flag.name: flag.value for flag in SETTINGS})
+    settings = from_flags()
     spread = devices.strategy()  # Workers must meet before TensorFlow does anything else.
     weights = Store(commands.MODEL.value)
     if DRY_RUN.value:

@@ -20,7 +20,7 @@ from absl import flags
 from tqdm import tqdm
 
 from tf_pose3d import commands, threads
-from tf_pose3d.data import crops, records
+from tf_pose3d.data import pictures, records
 from tf_pose3d.editing import retouching
 from tf_pose3d.editing.edits import Edit
 from tf_pose3d.editing.finding import PHOTO, POINTS
@@ -90,7 +90,7 @@ class Turner:
         return pose.to_angles(pose.fit(points, self.layout.reference).rotation).numpy()
 
     def fitted(self, row: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
-        photo = np.pad(crops.decode(row["photo"]), ((PAD, PAD), (PAD, PAD), (0, 0)), "edge")
+        photo = np.pad(pictures.decode(row["photo"]), ((PAD, PAD), (PAD, PAD), (0, 0)), "edge")
         return photo, self.stages.follow(
             photo, row["points"] + np.array([PAD, PAD, 0], np.float32)
         )[0]

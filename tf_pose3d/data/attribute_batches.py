@@ -4,7 +4,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_pose3d.data import faces
+from tf_pose3d.data import draws, faces
 from tf_pose3d.data.records import Records
 from tf_pose3d.editing import completion
 from tf_pose3d.editing.window import FAR_SIDE_YAW, MAX_YAW, Window
@@ -17,7 +17,6 @@ from tf_pose3d.networks.attribute_generator import STYLE_SIZE
 _MATCHED = ("male", "young")
 _UNMATCHED_SHARE = 0.2  # so that lipstick also works on men, and stubble on women
 _SHAPES = 2000
-_SHIFT = 2  # texels by which the discriminator's view moves, so that it cannot memorise
 
 
 class AttributeBatches:
@@ -51,7 +50,7 @@ class AttributeBatches:
         chances += _UNMATCHED_SHARE
         drawn = np.random.default_rng(0).choice(without, limit, p=chances / chances.sum())
         times_drawn = [np.bincount(rows, minlength=len(table)) for rows in (drawn, having[:limit])]
-        self._sides = [self._load(usable, times) for times in times_drawn]
+        self.sides = [self._load(usable, times) for times in times_drawn]
 
     def _load(self, usable: tf.data.Dataset, times: np.ndarray) -> faces.Face:
         counted = tf.data.Dataset.zip(usable, tf.data.Dataset.from_tensor_slices(times))
@@ -85,13 +84,13 @@ class AttributeBatches:
             ratios = np.log((side["texture"].numpy()[:, ::2, ::2] / np.float32(255) + 0.05) / skin)
             return (ratios * self._window.mask[::2, ::2]).reshape(len(skin), -1)
 
-        without, having = map(looks, self._sides)
+        without, having = map(looks, self.sides)
         plainness = having @ (having.mean(axis=0) - without.mean(axis=0))
-        self._sides[1]["rows"] = np.flatnonzero(plainness >= np.quantile(plainness, 1 - share))
+        self.sides[1]["rows"] = np.flatnonzero(plainness >= np.quantile(plainness, 1 - share))
 
     def shapes(self) -> list[np.ndarray]:
         """Returns frontal shapes without and with the attribute, each with its mirror image."""
-        drawn = [tf.gather(side["shape"], side["rows"][:_SHAPES]).numpy() for side in self._sides]
+        drawn = [tf.gather(side["shape"], side["rows"][:_SHAPES]).numpy() for side in self.sides]
         return [np.concatenate([shapes, self._window.layout.flip(shapes)]) for shapes in drawn]
 
     def __call__(self, seed: tf.Tensor) -> dict[str, faces.Face]:
@@ -100,10 +99,12 @@ class AttributeBatches:
         With them come `noise` for styles, and one `shift` of the discriminator's view for all.
         """
         seeds = tf.random.experimental.stateless_split(seed, 4)
-        shift = tf.random.stateless_uniform([1, 2], seeds[3], -_SHIFT, _SHIFT + 1, tf.int32)
+        shift = tf.random.stateless_uniform(
+            [1, 2], seeds[3], -draws.SHIFT, draws.SHIFT + 1, tf.int32
+        )
         return {
-            "without": self._draw(self._sides[0], seeds[0]),
-            "with": self._draw(self._sides[1], seeds[1]),
+            "without": self._draw(self.sides[0], seeds[0]),
+            "with": self._draw(self.sides[1], seeds[1]),
             "noise": tf.random.stateless_normal([self._size, STYLE_SIZE], seeds[2]),
             "shift": tf.tile(shift, [self._size, 1]),
         }
@@ -111,17 +112,6 @@ class AttributeBatches:
     def _draw(self, side: faces.Face, seed: tf.Tensor) -> faces.Face:
         size, seeds = self._size, tf.random.experimental.stateless_split(seed, 3)
         rows = faces.pick({"rows": side["rows"]}, size, seeds[0])["rows"]
-        texture, colours, view = (tf.gather(side[k], rows) for k in ("texture", "colours", "view"))
-        texture = tf.cast(texture, tf.float32) / 255
-        noise = tf.random.stateless_normal([size, 5], seeds[1])
-        if not self._window.attribute.mirrored:
-            flip = noise[:, :1] > 0
-            texture = tf.where(flip[..., None, None], texture[:, :, ::-1], texture)
-            view = tf.where(flip, -view, view)
-        # Toward darker, where CelebA is thin.
-        gain = tf.exp(0.05 - 0.25 * tf.abs(noise[:, 1:2]) + 0.03 * noise[:, 2:])
-        return {
-            "texture": tf.minimum(texture * gain[:, None, None], 1.0),
-            "colours": tf.minimum(colours * gain[:, None], 1.0),
-            "view": view,
-        }
+        cuts = {name: tf.gather(side[name], rows) for name in draws.WINDOW}
+        noise = tf.random.stateless_normal([size, draws.WINDOW_NOISE], seeds[1])
+        return draws.windows(cuts, noise, self._window.attribute.mirrored)

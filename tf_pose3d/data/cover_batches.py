@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import tensorflow as tf
 
-from tf_pose3d.data import crops
+from tf_pose3d.data import crops, pictures
 from tf_pose3d.data.records import Records
 from tf_pose3d.errors import InputError
 from tf_pose3d.geometry import pose
@@ -87,7 +87,7 @@ class CoverBatches:
     def _matte(self, row: int) -> np.ndarray:
         if row >= len(self._mattes):
             return np.zeros((1, 1), np.uint8)
-        return crops.decode(self._mattes[row], cv2.IMREAD_GRAYSCALE)
+        return pictures.decode(self._mattes[row], cv2.IMREAD_GRAYSCALE)
 
     def _skin(self, row: int, photo: np.ndarray) -> np.ndarray:
         x, y = np.clip(self._points[row, _CHEEKS, :2], 0, np.subtract(photo.shape[1::-1], 1)).T
@@ -99,7 +99,7 @@ class CoverBatches:
 
     def _hand(self, skin: np.ndarray, random: np.random.Generator) -> Layer:
         row = random.choice(self._hands)
-        photo, matte = crops.decode(self._photos[row]), self._matte(row)
+        photo, matte = pictures.decode(self._photos[row]), self._matte(row)
         radius = self._crops[row, 2] * np.exp(random.normal(-0.1, 0.2))
         into = crops.axes(radius, random.normal(0, 0.7), random.random() < 0.5)
         place = np.linalg.solve(into[:2, :2], random.normal((0, 0.35), (0.35, 0.4)))
@@ -112,7 +112,7 @@ class CoverBatches:
         real = random.random() < _REAL
         drawn = int(np.searchsorted(self._ladder, random.uniform(0, self._ladder[-1])))
         row = random.choice(self._hands) if real else drawn
-        photo, (x, y, radius, tilt) = crops.decode(self._photos[row]), self._crops[row]
+        photo, (x, y, radius, tilt) = pictures.decode(self._photos[row]), self._crops[row]
         centre = (x, y) + random.normal(0, 0.03, 2) * radius
         into = crops.axes(radius * np.exp(random.normal(0, 0.05)), tilt, random.random() < 0.5)
         crop, truth = (crops.cut(each, centre, into, SIZE) for each in (photo, self._matte(row)))
@@ -121,7 +121,7 @@ class CoverBatches:
             if kind < 0.42:
                 colours, mask = self._hand(self._skin(row, photo), random)
             elif kind < 0.58:
-                colours, mask = _thing(crops.decode(random.choice(self._photos)), random)
+                colours, mask = _thing(pictures.decode(random.choice(self._photos)), random)
             else:
                 colours, mask = _lock(crop[:8, 30:-30], random)
             # A soft edge and a shadow, or the network would learn to find cut edges.
@@ -129,4 +129,4 @@ class CoverBatches:
             shadow = np.roll(cv2.blur(alpha, (9, 9)), random.integers(-3, 4, 2), (0, 1))
             crop = (crop * (1 - random.uniform(0, 0.5) * shadow[..., None])).astype(np.uint8)
             crop, truth = cv2.blendLinear(colours, crop, alpha, 1 - alpha), np.maximum(truth, mask)
-        return np.dstack([crops.vary(crop, random), truth])
+        return np.dstack([pictures.vary(crop, random), truth])

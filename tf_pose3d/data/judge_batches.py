@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
-from tf_pose3d.data import crops
+from tf_pose3d.data import crops, pictures
 from tf_pose3d.data.records import Records
 from tf_pose3d.geometry import pose
 from tf_pose3d.geometry.crop import Crop
@@ -33,7 +33,9 @@ class JudgeBatches:
         random = np.random.default_rng(seed)
         chosen = random.integers(len(self._photos), size=self._size)
         cuts = [self.cut(i, random.normal(size=4), random.random() < 0.5) for i in chosen]
-        varied = [crops.vary(crop, random) if random.random() < _VARIED else crop for crop in cuts]
+        varied = [
+            pictures.vary(crop, random) if random.random() < _VARIED else crop for crop in cuts
+        ]
         return np.stack(varied), self.labels[chosen]
 
     def cut(self, index: int, jitter: np.ndarray, flip: bool) -> np.ndarray:
@@ -41,4 +43,4 @@ class JudgeBatches:
         x, y, radius, tilt = self._crops[index]
         into = crops.axes(radius * np.exp(0.04 * jitter[2]), tilt + 0.06 * jitter[3], flip)
         centre = (x, y) + 0.03 * radius * jitter[:2]
-        return crops.cut(crops.decode(self._photos[index]), centre, into, CROP_SIZE)
+        return crops.cut(pictures.decode(self._photos[index]), centre, into, CROP_SIZE)

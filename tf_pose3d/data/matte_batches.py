@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import tensorflow as tf
 
-from tf_pose3d.data import crops
+from tf_pose3d.data import crops, pictures
 from tf_pose3d.data.records import Records
 from tf_pose3d.geometry import pose
 from tf_pose3d.geometry.crop import Crop
@@ -38,8 +38,8 @@ class MatteBatches:
         return np.stack([self._example(index, random) for index in chosen])
 
     def _example(self, index: int, random: np.random.Generator) -> np.ndarray:
-        photo = crops.decode(self._photos[index])
-        matte = crops.decode(self._mattes[index], cv2.IMREAD_GRAYSCALE)
+        photo = pictures.decode(self._photos[index])
+        matte = pictures.decode(self._mattes[index], cv2.IMREAD_GRAYSCALE)
         x, y, radius, tilt = self._crops[index]
         centre = (x, y) + random.normal(0, 0.04, 2) * radius
         radius *= np.exp(random.normal(-0.03, 0.06))
@@ -47,8 +47,8 @@ class MatteBatches:
         crop, truth = (crops.cut(picture, centre, into, SIZE) for picture in (photo, matte))
         known = crops.cut(np.full_like(matte, 255), centre, into, SIZE, cv2.BORDER_CONSTANT)
         if random.random() < _MOVED:
-            other = crops.decode(self._photos[random.integers(len(self._photos))])
+            other = pictures.decode(self._photos[random.integers(len(self._photos))])
             corner = cv2.resize(other[: random.integers(4, 70), :40], (SIZE, SIZE))
             alpha = truth / np.float32(255)
             crop = cv2.blendLinear(crop, corner, alpha, 1 - alpha)
-        return np.dstack([crops.vary(crop, random), truth, known])
+        return np.dstack([pictures.vary(crop, random), truth, known])

@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
-from tf_pose3d.data import crops
+from tf_pose3d.data import crops, pictures
 from tf_pose3d.data.records import Records
 from tf_pose3d.errors import InputError
 from tf_pose3d.geometry import pose
@@ -58,6 +58,6 @@ class PairBatches:
         jitter, flip = random.normal(0, _JITTER, 4), random.random() < 0.5
         centre = (x, y) + radius * jitter[:2] / 2
         into = crops.axes(radius * np.exp(jitter[2]), tilt + jitter[3], flip)
-        crop = crops.cut(crops.decode(self._photos[row]), centre, into, CROP_SIZE)
+        crop = crops.cut(pictures.decode(self._photos[row]), centre, into, CROP_SIZE)
         points = crops.placed(self._points[row], centre, into)
-        return crops.vary(crop, random), points[self._mirror] if flip else points
+        return pictures.vary(crop, random), points[self._mirror] if flip else points

@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
-from tf_pose3d.data import crops, disguises
+from tf_pose3d.data import crops, disguises, pictures
 from tf_pose3d.data.records import Records
 from tf_pose3d.geometry import pose
 from tf_pose3d.geometry.crop import Crop
@@ -76,7 +76,7 @@ class ShapeBatches:
         centre, flip = (x, y) + offset * radius, random.random() < self._flips[index]
         into = crops.axes(radius * zoom, tilt + turn, flip)
         points = crops.placed(self._points[index], centre, into)
-        crop = crops.cut(crops.decode(self._photos[index]), centre, into, self._side)
+        crop = crops.cut(pictures.decode(self._photos[index]), centre, into, self._side)
         return crop, points[self._mirror] if flip else points
 
 
@@ -86,4 +86,4 @@ def _vary(
     if random.random() < _DISGUISED:
         disguise = disguises.ALL[random.integers(len(disguises.ALL))]
         crop = disguise(crop, (points[:, :2] + 1) * len(crop) / 2 - 0.5, other, random)
-    return crops.vary(crop, random, often=0.55)
+    return pictures.vary(crop, random, often=0.55)

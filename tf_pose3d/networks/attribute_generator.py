@@ -84,7 +84,7 @@ def _solid(
 ) -> tuple[KerasTensor, KerasTensor]:
     """`_cover` for a made object: a smooth outline and a rim, at the size of `mask`."""
     logits = ops.image.resize(_smoothed(raw[..., :1], 5, 3), mask.shape[:2], "bicubic")
-    coarse = _smoothed(ops.average_pool(raw[..., 1:], 4), 3)
+    coarse = _smoothed(ops.average_pool(raw[..., 1:], 4, 4), 3)
     rim, change = ops.split(ops.image.resize(coarse, mask.shape[:2]), [1], axis=-1)
     matte, inside = (_matte(steepness * (logits - level), mask) for level in (0, _RIM))
     change = ops.matmul(change, _TO_RGB * _PALER) + 2 * rim * (1 - inside)

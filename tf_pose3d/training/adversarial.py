@@ -5,9 +5,9 @@ from collections.abc import Callable
 import keras
 import tensorflow as tf
 
+from tf_pose3d.training import losses
+from tf_pose3d.training.games import Batch, Round
 from tf_pose3d.training.trainer import Trainer
-
-_R1_EVERY = 8
 
 
 def _gradients(
@@ -27,6 +27,14 @@ class AdversarialTrainer(Trainer):
         self.make_optimizer(settings.optimizer, settings.learning_rate, theirs)
         self.make_optimizer(settings.discriminator_optimizer, settings.discriminator_rate, its)
 
+    def take_round(
+        self, play: Callable[[Batch, tf.Tensor], Round], batch: Batch
+    ) -> dict[str, tf.Tensor]:
+        with tf.GradientTape(persistent=True) as tape:
+            played = play(batch, self.step)
+        self.update(tape, played.objectives, played.score, played.real)
+        return played.terms
+
     def update(
         self,
         tape: tf.GradientTape,
@@ -45,7 +53,9 @@ class AdversarialTrainer(Trainer):
         if self.settings.r1 and score:
             plain = gradients[1]
             gradients[1] = tf.cond(
-                self.step % _R1_EVERY == 0, lambda: self._with_r1(plain, score, real), lambda: plain
+                self.step % losses.R1_EVERY == 0,
+                lambda: self._with_r1(plain, score, real),
+                lambda: plain,
             )
         for optimizer, gradient in zip(self.optimizers, gradients, strict=True):
             self.descend(optimizer, gradient)
@@ -57,8 +67,6 @@ class AdversarialTrainer(Trainer):
             with tf.GradientTape() as inner:
                 inner.watch(real)
                 total = tf.reduce_sum(score(real))
-            slope = inner.gradient(total, real) / 2  # R1's weight assumes pictures from -1 to 1.
-            penalty = tf.reduce_mean(tf.reduce_sum(slope**2, axis=(1, 2, 3)))
-            penalty *= self.settings.r1 / 2 * _R1_EVERY
+            penalty = self.settings.r1 * losses.lazy_r1(inner.gradient(total, real))
         extra = _gradients(outer, penalty, self.players[1])
         return [a + b for a, b in zip(gradients, extra, strict=True)]

@@ -6,6 +6,8 @@ from keras import ops
 
 Tensor = Any
 
+R1_EVERY = 8  # steps
+
 
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
     """The mean of `values` under weights that broadcast to them; 0 if all the weights are."""
@@ -41,6 +43,12 @@ def critic(real: Tensor, fake: Tensor) -> Tensor:
 def gradient_penalty(gradients: Tensor) -> Tensor:
     """StarGAN's penalty on a critic's gradient at each picture: E (|gradient| - 1)^2."""
     return least_squares(ops.sqrt(ops.sum(ops.square(gradients), axis=(1, 2, 3)) + 1e-12), 1.0)
+
+
+def lazy_r1(gradients: Tensor) -> Tensor:
+    """R1 for pictures from 0 to 1, made up for the steps that go without it."""
+    slope = gradients / 2  # R1's weight assumes pictures from -1 to 1.
+    return R1_EVERY / 2 * ops.mean(ops.sum(ops.square(slope), axis=(1, 2, 3)))
 
 
 def position_error(position: Tensor, target: Tensor, weights: Tensor) -> Tensor:
@@ -85,7 +93,7 @@ def detail(output: Tensor, target: Tensor) -> Tensor:
     def energy(texture: Tensor) -> Tensor:
         grey = ops.mean(texture, axis=-1, keepdims=True)
         a, b, c, d = grey[:, :-1, :-1], grey[:, :-1, 1:], grey[:, 1:, :-1], grey[:, 1:, 1:]
-        return ops.average_pool(ops.abs(ops.concatenate([a - b, a - c, a - d, b - c], -1)), 8)
+        return ops.average_pool(ops.abs(ops.concatenate([a - b, a - c, a - d, b - c], -1)), 8, 8)
 
     return reconstruction(energy(output), energy(target))
 

@@ -10,14 +10,11 @@ import tensorflow as tf
 from tf_pose3d import store
 from tf_pose3d.data.records import Records
 from tf_pose3d.errors import InputError
-from tf_pose3d.training import devices
-from tf_pose3d.training.optimizer import Muon
+from tf_pose3d.training import devices, optimizers
 from tf_pose3d.training.settings import Settings
 
 Batch = dict[str, Any]
 BatchSource = Callable[[tf.Tensor], Batch]  # from a stateless random seed, int64 [2]
-
-_WARMUP_STEPS = 40
 
 
 def joined(first: BatchSource, second: BatchSource) -> BatchSource:
@@ -28,20 +25,6 @@ def joined(first: BatchSource, second: BatchSource) -> BatchSource:
         return tf.nest.map_structure(lambda *x: tf.concat(x, 0), first(seeds[0]), second(seeds[1]))
 
     return batch
-
-
-class Trapezoid(keras.optimizers.schedules.LearningRateSchedule):
-    """A short warm-up, a plateau, then a straight fall."""
-
-    def __init__(self, peak: float, settings: Settings) -> None:
-        # Stopping early leaves the schedule alone, so a run in two parts equals an unbroken one.
-        self.peak, self.end = peak, max(settings.schedule, settings.steps)
-        self.fall = max(self.end * (1 - settings.decay_from), 1.0) if settings.schedule else 1.0
-
-    def __call__(self, step: tf.Tensor) -> tf.Tensor:
-        step = tf.cast(step, tf.float32)
-        share = tf.minimum((step + 1) / _WARMUP_STEPS, (self.end - step) / self.fall)
-        return self.peak * tf.minimum(share, 1.0)
 
 
 class Trainer(keras.Model):
@@ -104,16 +87,7 @@ class Trainer(keras.Model):
         return trained, exported
 
     def make_optimizer(self, kind: str, rate: float, variables: list[Any]) -> keras.Optimizer:
-        settings = self.settings
-        options: dict[str, Any] = {
-            "learning_rate": Trapezoid(rate, settings),
-            "beta_1": settings.beta_1,
-            "weight_decay": settings.weight_decay or None,
-        }
-        if kind == "muon":
-            optimizer = Muon(**options)
-        else:
-            optimizer = keras.optimizers.Adam(beta_2=settings.beta_2, **options)
+        optimizer = optimizers.make(kind, optimizers.Trapezoid(rate, self.settings), self.settings)
         optimizer.build(variables)
         self.optimizers.append(optimizer)
         return optimizer
@@ -132,12 +106,8 @@ class Trainer(keras.Model):
         return tf.convert_to_tensor(self.optimizers[0].iterations)
 
     def update_averages(self) -> None:
-        step = tf.cast(self.step, tf.float32)
-        decay = tf.minimum(self.settings.averaging, step / (step + 9))
         for trained, averaged in self.averages:
-            pairs = zip(trained.trainable_weights, averaged.trainable_weights, strict=True)
-            for new, old in pairs:
-                old.assign_add((new - old) * (1 - decay))
+            optimizers.average(trained, averaged, self.step, self.settings)
             for new, old in zip(trained.layers, averaged.layers, strict=True):
                 if isinstance(new, keras.layers.BatchNormalization):
                     old.moving_mean.assign(new.moving_mean)

@@ -1,10 +1,13 @@
-"""Muon for convolutions. Keras's own applies it to dense layers only."""
+"""How weights move: the optimisers, their schedule and the moving average."""
 
 from typing import Any
 
 import keras
 from keras import ops
 
+from tf_pose3d.training.settings import Settings
+
+WARMUP_STEPS = 40
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
 
@@ -26,7 +29,8 @@ def _orthogonalise(matrix: Any) -> Any:
 class Muon(keras.optimizers.Optimizer):
     """Steps each kernel along its orthogonalised momentum, and the other weights as RMSprop does.
 
-    Steps are scaled to the size of Adam's, so that the same learning rates suit both.
+    Steps are scaled to the size of Adam's, so that the same learning rates suit both. Keras's
+    own Muon takes dense layers only.
     """
 
     def __init__(self, learning_rate: Any, beta_1: float, **options: Any) -> None:
@@ -59,3 +63,31 @@ class Muon(keras.optimizers.Optimizer):
 
 def _is_kernel(variable: Any) -> bool:
     return variable.name == "kernel" and min(variable.shape[-2:]) >= 8
+
+
+class Trapezoid(keras.optimizers.schedules.LearningRateSchedule):
+    """A short warm-up, a plateau, then a straight fall."""
+
+    def __init__(self, peak: float, settings: Settings) -> None:
+        # Stopping early leaves the schedule alone, so a run in two parts equals an unbroken one.
+        self.peak, self.end = peak, max(settings.schedule, settings.steps)
+        self.fall = max(self.end * (1 - settings.decay_from), 1.0) if settings.schedule else 1.0
+
+    def __call__(self, step: Any) -> Any:
+        step = ops.cast(step, "float32")
+        share = ops.minimum((step + 1) / WARMUP_STEPS, (self.end - step) / self.fall)
+        return self.peak * ops.minimum(share, 1.0)
+
+
+def make(kind: str, rate: Any, settings: Settings, **options: Any) -> keras.Optimizer:
+    options |= {"beta_1": settings.beta_1, "weight_decay": settings.weight_decay or None}
+    if kind == "muon":
+        return Muon(rate, **options)
+    return keras.optimizers.Adam(rate, beta_2=settings.beta_2, **options)
+
+
+def average(trained: keras.Model, averaged: keras.Model, step: Any, settings: Settings) -> None:
+    step = ops.cast(step, "float32")
+    decay = ops.minimum(settings.averaging, step / (step + 9))
+    for new, old in zip(trained.trainable_weights, averaged.trainable_weights, strict=True):
+        old.assign_add((new - old) * (1 - decay))
