@@ -28,7 +28,7 @@ from tf_pose3d.training.settings import Settings
 
 PACK = flags.DEFINE_string("pack", None, "What pack_run.py wrote.", required=True)
 OUT = flags.DEFINE_string("out", None, "The folder to write, for --model.", required=True)
-SECONDS = flags.DEFINE_float("seconds", 600, "How long to train, after compiling.", 0)
+SECONDS = flags.DEFINE_float("seconds", 600, "How long to train, after compiling.", 1)
 CHANGES = flags.DEFINE_string("changes", "{}", "Settings to replace, as a JSON object.")
 WORKERS = flags.DEFINE_integer("workers", 2, "Threads that make batches.", 1)
 

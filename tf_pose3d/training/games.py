@@ -29,7 +29,7 @@ class Round(NamedTuple):
 def generate(generator: keras.Model, face: Batch, style: Tensor = None) -> Batch:
     """Returns an attribute generator's outputs, with the edited `texture`."""
     if style is None:
-        style = ops.zeros([len(face["texture"]), STYLE_SIZE])
+        style = ops.zeros([ops.shape(face["texture"])[0], STYLE_SIZE])
     outputs = generator({**face, "style": style})
     return {**outputs, "texture": outputs["keep"] * face["texture"] + outputs["paint"]}
 
@@ -71,7 +71,7 @@ class AttributeGame(NamedTuple):
     judged: Tensor  # what the discriminator sees
 
     def judge(self, texture: Tensor, view: Tensor, shift: Tensor) -> list[Tensor]:
-        shifted = ops.roll(texture * self.judged, shift, axis=(1, 2))
+        shifted = ops.roll(texture * self.judged, (shift[0], shift[1]), axis=(1, 2))
         return list(self.discriminator((shifted, view)))
 
     def style(self, removed: Batch, noise: Tensor) -> Tensor:
