@@ -63,7 +63,10 @@ def _attribute(settings: Settings, pack: dict[str, np.ndarray]) -> Task:
 
     def batch(drawn: tuple[Batch, Batch]) -> Batch:
         sides, rest = drawn
-        return rest | {x: draws.windows(*sides[x], attribute["mirrored"]) for x in sides}
+        mirrored = attribute["mirrored"]
+        return rest | {
+            x: draws.windows(cuts, noise, mirrored) for x, (cuts, noise) in sides.items()
+        }
 
     generator = functools.partial(attribute_generator.build, pack["mask"], pack["painted"])
     parts = {
