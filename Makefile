@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
+TEACHER_PYTHON ?= python3.12
 BIN := .venv/bin
 
 .PHONY: bench demo test
@@ -21,7 +22,8 @@ test: .venv/.dev
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@
 
-# The shape network's teacher, which cannot share an environment with TensorFlow.
+# The shape network's teacher, which cannot share an environment with TensorFlow. Later releases
+# of MediaPipe come without its models, and this one has no build past Python 3.12.
 .venv-teacher:
-	$(PYTHON) -m venv $@
+	$(TEACHER_PYTHON) -m venv $@
 	$@/bin/python -m pip install --quiet mediapipe==0.10.21 tqdm

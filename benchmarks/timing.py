@@ -18,7 +18,7 @@ class Cost(NamedTuple):
     seconds: float
     mebibytes: float  # the process's peak so far
 
-    def each(self, count: float) -> "Cost":
+    def each(self, count: float) -> Cost:
         return self._replace(seconds=self.seconds / count)
 
 

@@ -29,7 +29,7 @@ class _StartError(Exception):
 
 
 @functools.cache
-def _editor(model: Path | None) -> "Editor":
+def _editor(model: Path | None) -> Editor:
     """Loads the weights. TensorFlow's start-up notes ignore its log level, so they are dropped."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     saved = os.dup(2)
@@ -129,7 +129,7 @@ def _mesh(args: argparse.Namespace) -> int:
     return _write_each(args, photos.SUFFIXES, lambda _: f".{args.format}", write)
 
 
-def _described(face: "Face") -> dict[str, object]:
+def _described(face: Face) -> dict[str, object]:
     box, angles, landmarks = (
         x.astype(float).round(2).tolist() for x in (face.box, face.pose, face.landmarks)
     )

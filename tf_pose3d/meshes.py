@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _APART = 0.22  # metres between faces, which stand in a row
 
 
-def encode(path: Path, surfaces: Sequence["Surface"]) -> dict[Path, bytes]:
+def encode(path: Path, surfaces: Sequence[Surface]) -> dict[Path, bytes]:
     """Returns the content of `path` and of the files that it refers to, itself last."""
     scene = trimesh.Scene()
     # OBJ has no way to quote a name. Escaping, unlike replacing, keeps different names apart.

@@ -47,7 +47,7 @@ class Photo:
     alpha: np.ndarray | None = None  # uint8 [H, W]
     colour_profile: bytes | None = None
 
-    def edited(self, result: np.ndarray, background: str) -> "Photo":
+    def edited(self, result: np.ndarray, background: str) -> Photo:
         """Returns the editor's result, with what it keeps of this photo."""
         kept = self.alpha if background == "photo" else None
         alpha = result[..., 3] if background == "transparent" else kept

@@ -3,13 +3,9 @@
 import collections
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
-def in_order(work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[Future[R]]:
+def in_order[T, R](work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[Future[R]]:
     ahead: collections.deque[Future[R]] = collections.deque()
     with ThreadPoolExecutor(workers) as pool:
         for item in items:

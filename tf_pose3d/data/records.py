@@ -106,7 +106,7 @@ class Writer:
         write_shard(shard, pending)
         self.manifest.add(split, shard, len(pending))
 
-    def __enter__(self) -> "Writer":
+    def __enter__(self) -> Writer:
         return self
 
     def __exit__(self, kind: type | None, error: object, trace: TracebackType | None) -> None:

@@ -26,7 +26,7 @@ _MAX_PROPOSALS = 1000
 
 def _load(network: keras.Model, name: str) -> keras.Model:
     network.build()
-    # mtcnn's own loader looks in the working directory first, and prints errors on Python 3.13.
+    # mtcnn's own loader looks in the working directory first, and prints errors.
     path = importlib.resources.files("mtcnn") / "assets" / "weights" / f"{name}.lz4"
     network.set_weights(joblib.load(io.BytesIO(lz4.frame.decompress(path.read_bytes()))))
     return network

@@ -19,7 +19,7 @@ class Fitted(NamedTuple):
     hair: tf.Tensor  # [3]: its colour, or NaN if that is not known
 
     @classmethod
-    def bare(cls, points: tf.Tensor, visibility: tf.Tensor, texture: tf.Tensor) -> "Fitted":
+    def bare(cls, points: tf.Tensor, visibility: tf.Tensor, texture: tf.Tensor) -> Fitted:
         """Returns a face of whose surroundings nothing is known."""
         return cls(points, visibility, texture, tf.ones_like(visibility), tf.fill([3], math.nan))
 
@@ -33,14 +33,14 @@ class Edit(NamedTuple):
     lift: tf.Tensor  # the same, for how far the paint stands off the skin, which stays
 
     @classmethod
-    def none(cls) -> "Edit":
+    def none(cls) -> Edit:
         size, still = (MAP_SIZE, MAP_SIZE, 3), tf.zeros([GRID_SIZE**2, 3])
         return cls(tf.ones(size), tf.zeros(size), still, still)
 
     def apply(self, texture: tf.Tensor) -> tf.Tensor:
         return tf.clip_by_value(self.keep * texture + self.paint, 0.0, 1.0)
 
-    def then(self, other: "Edit") -> "Edit":
+    def then(self, other: Edit) -> Edit:
         paint = other.keep * self.paint + other.paint
         moves = self.motion + other.motion, self.lift + other.lift
         return Edit(other.keep * self.keep, paint, *moves)

@@ -5,7 +5,7 @@ export.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import tensorflow as tf
 
@@ -21,8 +21,8 @@ from tf_pose3d.store import Store
 _LAYERS = ("smile", "stubble", "lipstick", "glasses", "sunglasses", "bangs")
 
 # For each attribute: its strength to add it, minus that to remove it, or 0.
-Code: TypeAlias = list[float] | tf.Tensor
-Rows: TypeAlias = Callable[[Any], Any]  # from a face's number to something of that face
+type Code = list[float] | tf.Tensor
+type Rows = Callable[[Any], Any]  # from a face's number to something of that face
 
 
 def _each(function: Rows, count: Any, spec: Any) -> Rows:

@@ -53,7 +53,7 @@ class Translator(tf.Module):
             self.reader = weights.load(f"{variant}.discriminator", discriminator)
 
     @classmethod
-    def among(cls, variants: tuple[str, ...], weights: Store) -> "Translator | None":
+    def among(cls, variants: tuple[str, ...], weights: Store) -> Translator | None:
         """Returns the one of the variants that the weights hold, if any."""
         found = [variant for variant in variants if weights.has(variant)]
         if len(found) > 1:

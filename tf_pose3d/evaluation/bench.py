@@ -4,7 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -25,7 +25,6 @@ TILE = 160
 SHEET_COLUMNS = 8
 
 Row = dict[str, Any]
-T = TypeVar("T")
 
 
 @dataclasses.dataclass
@@ -51,7 +50,7 @@ def percent(cases: Any) -> float | None:
     return 100 * float(np.mean(cases)) if np.size(cases) else None
 
 
-def progress(items: Iterable[T], name: str) -> Iterable[T]:
+def progress[T](items: Iterable[T], name: str) -> Iterable[T]:
     return tqdm(items, name, leave=False, mininterval=1)
 
 

@@ -24,20 +24,20 @@ class Crop(NamedTuple):
     tilt: tf.Tensor  # [...], radians clockwise
 
     @classmethod
-    def around_box(cls, box: tf.Tensor, tilt: tf.Tensor) -> "Crop":
+    def around_box(cls, box: tf.Tensor, tilt: tf.Tensor) -> Crop:
         """The first guess, from a detector's [..., 4] box."""
         low, high = box[..., :2], box[..., 2:]
         return cls((low + high) / 2, tf.reduce_max(high - low, axis=-1) * _SIDE_TO_BOX / 2, tilt)
 
     @classmethod
-    def around_head(cls, pose: Pose) -> "Crop":
+    def around_head(cls, pose: Pose) -> Crop:
         """The crop in which a head stands upright, at one size whatever its pose."""
         down = pose.rotation[..., :2, 1]
         tilt = tf.atan2(-down[..., 0], down[..., 1])
         return cls(pose.apply(_CENTRE)[..., 0, :2], pose.scale * _SIDE / 2, tilt)
 
     @classmethod
-    def around_hair(cls, pose: Pose) -> "Crop":
+    def around_hair(cls, pose: Pose) -> Crop:
         """The upright crop that holds the whole head, with its hair and neck."""
         return cls(pose.origin[..., :2], pose.scale * HAIR_RADIUS, cls.around_head(pose).tilt)
 

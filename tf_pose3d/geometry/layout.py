@@ -80,7 +80,7 @@ class Layout:
     basis: np.ndarray  # [K, 468, 3], its principal components, one standard deviation long
 
     @classmethod
-    def load(cls, path: Path) -> "Layout":
+    def load(cls, path: Path) -> Layout:
         with np.load(path) as arrays:
             return cls(**arrays)
 

@@ -31,7 +31,7 @@ class Pose(NamedTuple):
         centred = (points - self.origin[..., None, :]) / self.scale[..., None, None]
         return tf.matmul(centred, self.rotation)
 
-    def turned(self, angles: tf.Tensor) -> "Pose":
+    def turned(self, angles: tf.Tensor) -> Pose:
         """Returns this pose at the absolute [..., 3] angles; a NaN angle stays as it is."""
         angles = tf.where(tf.math.is_nan(angles), to_angles(self.rotation), angles)
         return self._replace(rotation=from_angles(angles))
