@@ -29,8 +29,10 @@ class Around(layers.Layer):
             for axis in (0, 1)
         )
         left, top = ops.floor(x), ops.floor(y)
-        rows = ops.cast(top, "int32") + side * ops.arange(ops.shape(maps)[0])[:, None, None]
-        index = ops.reshape(side * rows[..., None] + ops.cast(left, "int32")[:, :, None], (-1,))
+        # A point that is NaN must give NaN, and not an index outside the map.
+        column, row = (ops.clip(ops.cast(at, "int32"), 0, side - 2) for at in (left, top))
+        rows = row + side * ops.arange(ops.shape(maps)[0])[:, None, None]
+        index = ops.reshape(side * rows[..., None] + column[:, :, None], (-1,))
         a, b, c, d = (
             ops.reshape(
                 ops.take(ops.reshape(maps, (-1, depth)), index + step, axis=0),
