@@ -58,7 +58,7 @@ def test_spreading_keeps_what_is_known_and_stays_in_its_range(seed):
 
 
 @pytest.mark.parametrize("background", ["photo", "black"])
-@pytest.mark.parametrize("asked", [(35, 0, 0), (-50, 0, 0), (0, 15, 0), (0, 0, 20)], ids=str)
+@pytest.mark.parametrize("asked", [(35, 0, 0), (-60, 0, 0), (0, 15, 0), (0, 0, 20)], ids=str)
 def test_a_pose_that_is_set_is_read_back(editor, collins, asked, background):
     angles = dict(zip(("yaw", "pitch", "roll"), asked, strict=True))
     (turned,) = editor.faces(editor.edit(collins, **angles, background=background))
