@@ -115,6 +115,13 @@ def test_a_seed_picks_a_style_and_calls_repeat(editor, collins):
     assert changed(first, other).max() > 40
 
 
+def test_a_removal_does_not_depend_on_the_seed(editor, collins, hopper):
+    for photo, names in ((collins, "smile,bangs,lipstick"), (hopper, "glasses")):
+        first, other = (editor.edit(photo, remove=names, seed=s) for s in (0, 1))
+        assert changed(photo, first).max() > 40
+        np.testing.assert_array_equal(first, other)
+
+
 def test_a_large_face_keeps_its_own_detail_under_a_tint(editor, collins):
     grain = np.random.default_rng(0).normal(0, 6, (1536, 1536, 1))
     large = np.uint8(np.clip(cv2.resize(collins, (1536, 1536)) * 0.8 + grain, 0, 255))

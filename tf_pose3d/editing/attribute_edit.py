@@ -76,9 +76,13 @@ class AttributeEditor(tf.Module):
 
     def _removed(self, inputs: dict[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
         keep, after = tf.ones(3), inputs["texture"]
+        no_style = tf.zeros_like(inputs["style"])  # It is trained without one.
         for _ in range(self.window.attribute.removal_passes):
-            outputs = self.remove({**inputs, "texture": after})
+            outputs = self.remove({**inputs, "texture": after, "style": no_style})
             keep, after = keep * outputs["keep"], outputs["keep"] * after + outputs["paint"]
+        if self.window.attribute.moves_shape:  # A highlight on closed lips would look like teeth.
+            lightest = tf.maximum(inputs["texture"], 0.9 * inputs["colours"][:, None, None, 0])
+            after -= self.window.part_of("lips") * tf.maximum(after - lightest, 0.0)
         # The photo's own detail would draw the outline of what was removed, so none is kept there.
         change = tf.reduce_max(tf.abs(after - inputs["texture"]), axis=-1, keepdims=True)
         change = tf.nn.avg_pool2d(tf.nn.max_pool2d(change, 5, 1, "SAME"), 3, 1, "SAME")

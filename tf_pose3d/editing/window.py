@@ -16,7 +16,7 @@ from tf_pose3d.networks import attribute_generator, discriminator
 # mirrored window that faces away by more than the first is mostly TC-GAN's work.
 FAR_SIDE_YAW, MAX_YAW = 12.0, 40.0
 VIEW_UNIT = 20.0  # degrees
-_SHADING = 0.35
+_SHADING, _SMOOTHING = 0.35, 0.7  # how much of the folds is drawn, and how much taken away
 _SEAM = 8  # texels either side of the midline over which two halves fade into each other
 
 
@@ -37,7 +37,13 @@ class Window:
         # Folds drawn in full look harsh, since they miss the person's own.
         if attribute.painted and adding:
             gain *= _SHADING + (1 - _SHADING) * regions.mask(self.layout, attribute.painted)
+        elif attribute.moves_shape:
+            gain *= _SMOOTHING + (1 - _SMOOTHING) * regions.mask(self.layout, "teeth")
         return gain
+
+    def part_of(self, region: str) -> tf.Tensor:
+        """Returns a named region as the networks see it."""
+        return self._crop(regions.mask(self.layout, region))
 
     def builders(self) -> dict[str, Callable[..., keras.Model]]:
         """Returns what builds G_a, its inverse and their discriminator, by their files' names."""

@@ -7,7 +7,7 @@ from tf_pose3d.geometry import landmarks
 
 # Gains on x, y and z. The mean of many fits moves less than a real mouth does, above all at its
 # corners; narrowing one further would make a pout.
-_MORE, _LESS = (1.15, 1.45, 0.8), (0.95, 1.35, 1.0)
+_MORE, _LESS = (1.15, 1.45, 0.8), (0.8, 1.35, 1.0)
 
 
 def mouth_gap(shapes: tf.Tensor) -> tf.Tensor:
