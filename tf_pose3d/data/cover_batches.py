@@ -98,7 +98,7 @@ class CoverBatches:
         return np.stack([self._example(random) for _ in range(self._size)])
 
     def _hand(self, skin: np.ndarray, random: np.random.Generator) -> Layer:
-        row = random.choice(self._hands)
+        row = int(random.choice(self._hands))
         photo, matte = pictures.decode(self._photos[row]), self._matte(row)
         radius = self._crops[row, 2] * np.exp(random.normal(-0.1, 0.2))
         into = crops.axes(radius, random.normal(0, 0.7), random.random() < 0.5)
@@ -111,7 +111,7 @@ class CoverBatches:
     def _example(self, random: np.random.Generator) -> np.ndarray:
         real = random.random() < _REAL
         drawn = int(np.searchsorted(self._ladder, random.uniform(0, self._ladder[-1])))
-        row = random.choice(self._hands) if real else drawn
+        row = int(random.choice(self._hands)) if real else drawn
         photo, (x, y, radius, tilt) = pictures.decode(self._photos[row]), self._crops[row]
         centre = (x, y) + random.normal(0, 0.03, 2) * radius
         into = crops.axes(radius * np.exp(random.normal(0, 0.05)), tilt, random.random() < 0.5)

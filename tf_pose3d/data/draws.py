@@ -38,7 +38,7 @@ def _turn(files: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
     guide = pictures.decode(guide, cv2.IMREAD_UNCHANGED)
     matte = pictures.decode(matte, cv2.IMREAD_GRAYSCALE)
     # Whole pixels, since any other step would blur the truth.
-    shift = np.column_stack([np.eye(2), random.integers(-3, 4, 2)])
+    shift = np.column_stack([np.eye(2), random.integers(-3, 4, 2)]).astype(float)
     return [
         np.atleast_3d(cv2.warpAffine(x, shift, (SIZE, SIZE), borderMode=cv2.BORDER_REPLICATE))
         for x in (*np.split(both, 2), guide, matte)

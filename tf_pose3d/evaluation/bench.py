@@ -107,7 +107,7 @@ class Bench:
         rgb = self.edit(face, yaw=0, method=method)
         if method == "capg":
             return self.find(np.pad(rgb, [(32, 32), (32, 32), (0, 0)]))
-        return self.find(rgb, face.marks.mean(axis=0))
+        return self.find(rgb, face.marks.mean(axis=0).tolist())
 
     @property
     def translator(self) -> Translator | None:
