@@ -12,7 +12,9 @@ from PIL import Image
 from tf_pose3d import cli
 
 
-def test_the_installed_command_edits_a_photo_without_noise(tmp_path, editor, hopper):
+def test_the_installed_command_edits_a_photo_without_noise(tmp_path, editor, hopper, monkeypatch):
+    # Importing TensorFlow has set this here, and a user's shell would not have it.
+    monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL", raising=False)
     Image.fromarray(hopper).save(tmp_path / "their photo é.png")
     command = [Path(sys.executable).with_name("tf-pose3d"), "edit", "their photo é.png"]
     command += ["--add", "sunglasses,smile", "--out", "out"]
